@@ -1,0 +1,7 @@
+"""Files to DataFrames and back."""
+
+from fairness_adversary.tables._read import read_table
+from fairness_adversary.tables._source import Source
+from fairness_adversary.tables._write import atomic_path, check_output, write_table
+
+__all__ = ["Source", "atomic_path", "check_output", "read_table", "write_table"]
