@@ -1,0 +1,63 @@
+"""The settings of Yamamoto and Hara's experiments, as populations of decisions.
+
+COMPAS and Adult are read from the folder that FAIRNESS_ADVERSARY_DATA names.
+"""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+import fairness_adversary as fa
+
+Seed = np.random.Generator | int | None
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("FAIRNESS_ADVERSARY_DATA", CHECKOUT.parent / "shared" / "data"))
+
+
+def synthetic(n: int, rng: Seed) -> fa.Decisions:
+    """One uniform feature x, a fair coin s, and the decision x + 0.2 s > 0.5."""
+    return _threshold_model(n, 1, rng)
+
+
+def generated(n: int, rng: Seed) -> fa.Decisions:
+    """The synthetic setting with 13 features, of which the first decides: 14 columns with s."""
+    return _threshold_model(n, 13, rng)
+
+
+def compas() -> fa.Decisions:
+    """The 5,278 African-American and Caucasian defendants; a low risk score is favourable."""
+    frame = _read("compas.csv").drop(columns="decile_score")
+    frame = frame[frame["race"].isin(["African-American", "Caucasian"])].reset_index(drop=True)
+    return fa.Decisions.from_frame(frame, group="race", decision="score_text", favorable="Low")
+
+
+def adult(model: Literal["logistic", "forest"] = "logistic", coded: bool = True) -> fa.Decisions:
+    """A model's 38,842 decisions on Adult. `coded` turns categories into integers, not one-hot."""
+    frame = _read(f"adult_{model}.csv.gz").drop(columns=["score", "income"])
+    if coded:
+        for column in frame.select_dtypes(exclude="number").columns.drop(["sex", "predicted"]):
+            frame[column] = pd.factorize(frame[column], sort=True)[0]
+    return fa.Decisions.from_frame(frame, group="sex", decision="predicted", favorable=">50K")
+
+
+def subsample(decisions: fa.Decisions, n: int, rng: Seed) -> fa.Decisions:
+    """Draw n rows without replacement."""
+    return decisions.take(np.random.default_rng(rng).choice(len(decisions), n, replace=False))
+
+
+def _threshold_model(n: int, n_features: int, rng: Seed) -> fa.Decisions:
+    rng = np.random.default_rng(rng)
+    frame = pd.DataFrame({f"x{k + 1}": rng.random(n) for k in range(n_features)})
+    frame["s"] = rng.integers(2, size=n)
+    frame["y"] = (frame["x1"] + 0.2 * frame["s"] > 0.5).astype(int)
+    return fa.Decisions.from_frame(frame, group="s", decision="y")
+
+
+def _read(name: str) -> pd.DataFrame:
+    if not (DATA / name).exists():
+        raise FileNotFoundError(f"No {name} in {DATA}: set FAIRNESS_ADVERSARY_DATA to its folder.")
+    return pd.read_csv(DATA / name)

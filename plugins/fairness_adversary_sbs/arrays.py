@@ -1,0 +1,9 @@
+"""Names for the kinds of array that the solvers pass around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Nodes = NDArray[np.uint16]

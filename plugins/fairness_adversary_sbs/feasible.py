@@ -1,0 +1,83 @@
+"""The probabilities that meet a quota: one capped simplex for each cell."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import fairness_adversary as fa
+from fairness_adversary_sbs.arrays import Floats, Integers
+from fairness_adversary_sbs.kernels import kernel
+
+
+class FeasibleSet:
+    """Vectors here list the rows cell by cell, in `order`, so that each cell is a slice."""
+
+    def __init__(self, quota: fa.Quota) -> None:
+        occupied = quota.sizes > 0
+        self.order: Integers = np.argsort(quota.cells, kind="stable")
+        self.sizes: Integers = quota.sizes[occupied].astype(np.int64)
+        self.counts: Floats = quota.counts[occupied].astype(np.float64)
+        self.bounds: Integers = np.concatenate([[0], np.cumsum(self.sizes)])
+        #: The honest inclusion probability, ν = K/n.
+        self.honest = quota.size / len(quota.cells)
+
+    def case_control(self) -> Floats:
+        return np.repeat(self.counts / self.sizes, self.sizes)
+
+    def project(self, values: Floats) -> Floats:
+        """Return the nearest feasible vector: clip(values − λ, 0, 1), with one λ for each cell."""
+        projected = np.empty_like(values)
+        _shift_and_clip(values, self.bounds, self.counts, projected)
+        return projected
+
+    def rescale(self, weights: Floats) -> Floats:
+        """Project positive weights in relative entropy: min(λ · weights, 1) in each cell."""
+        capped = np.zeros(len(weights), dtype=np.bool_)
+        while True:
+            free = np.where(capped, 0.0, weights)
+            left = self.counts - np.add.reduceat(capped, self.bounds[:-1], dtype=np.int64)
+            totals = np.add.reduceat(free, self.bounds[:-1])
+            scaled = free * np.repeat(left / np.where(totals > 0, totals, 1.0), self.sizes)
+            if scaled.max() <= 1:
+                return np.where(capped, 1.0, scaled)
+            capped |= scaled > 1
+
+    def in_row_order(self, values: Floats) -> Floats:
+        restored = np.empty_like(values)
+        restored[self.order] = values
+        return restored
+
+
+@kernel
+def _shift_and_clip(values: Floats, bounds: Integers, counts: Floats, out: Floats) -> None:
+    for cell in range(len(counts)):
+        source = values[bounds[cell] : bounds[cell + 1]]
+        target = out[bounds[cell] : bounds[cell + 1]]
+        size, count = len(source), counts[cell]
+        if count == 0 or count == size:
+            for i in range(size):
+                target[i] = count / size
+            continue
+
+        total = magnitude = 0.0
+        for i in range(size):
+            total += source[i]
+            magnitude += abs(source[i])
+        # The clipped sum is piecewise linear in the shift: Newton's method, kept in a bracket.
+        shift, low, high = (total - count) / size, -magnitude - 1, magnitude
+        for _ in range(200):
+            surplus, slope = -count, 0
+            for i in range(size):
+                value = source[i] - shift
+                target[i] = clipped = 0.0 if value < 0 else 1.0 if value > 1 else value
+                surplus += clipped
+                slope += clipped == value
+            if abs(surplus) <= 1e-12 * count:
+                break
+            if surplus > 0:
+                low = shift
+            else:
+                high = shift
+            shift += surplus / slope
+            if not low < shift < high:
+                shift = (low + high) / 2
