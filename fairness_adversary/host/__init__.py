@@ -1,0 +1,1 @@
+"""Hooks, the records that cross them, and the registry of components."""

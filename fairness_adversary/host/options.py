@@ -1,0 +1,69 @@
+"""Turns `name:option=value,…` into a configured component, and back."""
+
+import dataclasses
+import types
+import typing
+from typing import Any, Literal
+
+from fairness_adversary.errors import InputError
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    name, _, listed = spec.partition(":")
+    options = {}
+    for item in filter(str.strip, listed.split(",")):
+        option, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"In {spec!r}, write each option as option=value; got {item!r}.")
+        options[option.strip().replace("-", "_")] = value.strip()
+    return name.strip(), options
+
+
+def options_of(component: object) -> dict[str, Any]:
+    if not dataclasses.is_dataclass(component):
+        return {}
+    return {f.name: getattr(component, f.name) for f in dataclasses.fields(component) if f.init}
+
+
+def configure(component: Any, options: dict[str, str]) -> Any:
+    """Return a copy of the component with these options, converted by their annotations."""
+    if not options:
+        return component
+    known = options_of(component)
+    for option in options.keys() - known.keys():
+        offer = f"its options are {', '.join(known)}" if known else "it takes none"
+        raise InputError(f"there is no option {option!r}; {offer}.")
+    hints = typing.get_type_hints(type(component))
+    changes = {}
+    for option, text in options.items():
+        try:
+            changes[option] = _convert(text, hints[option])
+        except (KeyError, ValueError):
+            raise InputError(f"{option} takes {_describe(hints[option])}; got {text!r}.") from None
+    return dataclasses.replace(component, **changes)
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    return typing.get_args(annotation) if is_union else (annotation,)
+
+
+def _convert(text: str, annotation: Any) -> Any:
+    wanted = _alternatives(annotation)
+    if type(None) in wanted and text.lower() == "none":
+        return None
+    first = wanted[0]
+    if typing.get_origin(first) is Literal:
+        return {str(choice): choice for choice in typing.get_args(first)}[text]
+    if first is bool:
+        return _BOOLEANS[text.lower()]
+    return first(text) if first in (int, float) else text
+
+
+def _describe(annotation: Any) -> str:
+    first = _alternatives(annotation)[0]
+    if typing.get_origin(first) is Literal:
+        return " or ".join(map(str, typing.get_args(first)))
+    return {bool: "true or false", int: "a whole number", float: "a number"}[first]

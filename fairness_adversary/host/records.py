@@ -1,0 +1,54 @@
+"""What the host hands to components, and what they hand back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.metrics import SELECTION_RATE
+
+MAX_RESAMPLES = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A sampler's inclusion probabilities, shape (n,), with what it knows of their quality."""
+
+    probabilities: NDArray[np.float64]
+    converged: bool = True
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """The question that a test or detector is asked. Later releases may add fields."""
+
+    metric: Any = SELECTION_RATE
+    metric_name: str = "selection_rate"
+    criterion: str = "demographic_parity"
+    n_resamples: int = 999
+    #: The groups' shares were set by design, so they are no evidence.
+    stratified: bool = False
+    #: A test should also compare each pair of groups.
+    pairwise: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """The outcome of a test or detector. It carries no verdict: the host applies alpha."""
+
+    statistic: float | None
+    pvalue: float | None
+    #: Why there is no p-value.
+    reason: str | None = None
+    #: What differs, in a sentence that is shown only if the host rejects.
+    finding: str | None = None
+    #: Caveats that are always shown, such as subsampling.
+    notes: tuple[str, ...] = ()
+    #: From a test: p-values by pair of group codes (lower first), adjusted for multiplicity.
+    pairs: Mapping[tuple[int, int], float] = field(default_factory=dict)
+    #: From a detector: its estimate of the metric in each group of the population.
+    estimates: tuple[Estimate, ...] = ()

@@ -1,0 +1,96 @@
+"""Looks components up by name."""
+
+import difflib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from fairness_adversary.errors import InputError
+from fairness_adversary.host.loading import KINDS, Entry, Registry, load_registry
+from fairness_adversary.host.options import configure, split_spec
+from fairness_adversary.host.sources import SourceFile
+
+_files: ContextVar[tuple[SourceFile, ...]] = ContextVar("plugin_files", default=())
+
+
+def use_plugins(*paths: str | Path) -> AbstractContextManager[None]:
+    """Inside a `with` block, treat these Python files as plugins beside the installed ones."""
+    return using_files(*map(SourceFile.read, paths))
+
+
+@contextmanager
+def using_files(*files: SourceFile) -> Iterator[None]:
+    token = _files.set(tuple(dict.fromkeys(_files.get() + files)))
+    try:
+        yield
+    finally:
+        _files.reset(token)
+
+
+def files_in_use() -> tuple[SourceFile, ...]:
+    return _files.get()
+
+
+def registry() -> Registry:
+    return load_registry(_files.get())
+
+
+def entries_of_kind(kind: str) -> dict[str, Entry]:
+    if kind not in KINDS:
+        raise InputError(f"There is no kind of component {kind!r}. The kinds: {', '.join(KINDS)}.")
+    return {entry.name: entry for entry in registry().entries.values() if entry.kind == kind}
+
+
+def find_component(kind: str, spec: Any) -> Any:
+    """The component that `name` or `name:option=value,…` stands for. An object is itself."""
+    return resolve(kind, spec).component
+
+
+def resolve(kind: str, spec: Any) -> Entry:
+    known = entries_of_kind(kind)
+    if not isinstance(spec, str):
+        return _entry_for_object(kind, spec, known)
+    name, options = split_spec(spec)
+    if name not in known:
+        raise InputError(_unknown(kind, name, list(known)))
+    entry = known[name]
+    try:
+        return Entry(kind, spec, entry.plugin, configure(entry.component, options))
+    except InputError as error:
+        raise InputError(f"For the {entry}: {error}") from error
+
+
+def resolve_each(kind: str, specs: Any) -> list[Entry]:
+    """Resolve one spec or several, without repeats."""
+    several = [specs] if isinstance(specs, str) or callable(specs) else specs
+    entries: dict[str, Entry] = {}
+    for entry in (resolve(kind, spec) for spec in several):
+        if entries.setdefault(entry.name, entry) != entry:
+            raise InputError(f"Two different {kind}s are both called {entry.name!r}.")
+    return list(entries.values())
+
+
+def _entry_for_object(kind: str, component: Any, known: dict[str, Entry]) -> Entry:
+    if isinstance(component, type):
+        raise InputError(f"Pass an instance as the {kind}: {component.__name__}(), not the class.")
+    if kind not in ("metric", "dataset") and not callable(component):
+        raise InputError(f"A {kind} is a name or something callable; got {component!r}.")
+    for entry in known.values():
+        if type(entry.component) is type(component) and entry.component == component:
+            return entry
+    # The default repr holds an address, which would change the seed from run to run.
+    shown = repr(component)
+    name = type(component).__name__ if " at 0x" in shown else shown
+    return Entry(kind, getattr(component, "__name__", name), None, component)
+
+
+def _unknown(kind: str, name: str, names: list[str]) -> str:
+    message = f"There is no {kind} {name!r}."
+    if close := difflib.get_close_matches(name, names, n=1):
+        message += f" Did you mean {close[0]!r}?"
+    message += f" Installed: {', '.join(names) or 'none'}."
+    for plugin, why in registry().failures.items():
+        message += f" Plugin {plugin!r} did not load: {why}"
+    return message

@@ -1,0 +1,55 @@
+"""Admits other toolkits' data and metrics, through the converters that plugins register."""
+
+from typing import Any
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.errors import InputError
+from fairness_adversary.host.loading import Entry
+from fairness_adversary.host.registry import entries_of_kind, find_component, resolve
+from fairness_adversary.measuring.functions import as_metric
+from fairness_adversary.measuring.metrics import Compound
+
+
+def to_decisions(data: Any, **roles: Any) -> Decisions:
+    """Convert a toolkit's data. The keywords, as in `Decisions.from_frame`, say what it does not."""
+    if isinstance(data, Decisions):
+        if roles:
+            raise InputError(f"These Decisions already have their roles; drop {', '.join(roles)}.")
+        return data
+    toolkit = toolkit_of(data)
+    if toolkit is None:
+        raise InputError(
+            f"Cannot tell the group and the decision in a {type(data).__name__}. Name them with "
+            "Decisions.from_frame(frame, group=..., decision=...) or read_decisions(path, ...)."
+        )
+    decisions: Decisions = find_component("dataset", toolkit).to_decisions(data, **roles)
+    return decisions
+
+
+def to_dataset(decisions: Decisions, toolkit: str) -> Any:
+    """Convert decisions, such as a forged benchmark, to the form that a toolkit's code takes."""
+    return find_component("dataset", toolkit).from_decisions(decisions)
+
+
+def toolkit_of(data: Any) -> str | None:
+    converters = entries_of_kind("dataset").values()
+    return next((entry.name for entry in converters if entry.component.accepts(data)), None)
+
+
+def resolve_metric(spec: Any) -> Entry:
+    """Find a metric by name, or adopt a function; a toolkit's own takes the fast path."""
+    if not isinstance(spec, str):
+        for converter in entries_of_kind("dataset").values():
+            adopt = getattr(converter.component, "to_metric", None)
+            if adopt and (known := adopt(spec)) is not None:
+                spec = known
+                break
+    entry = resolve("metric", spec)
+    return Entry("metric", entry.name, entry.plugin, _settled(entry.component))
+
+
+def _settled(metric: Any) -> Any:
+    if not isinstance(metric, Compound):
+        return as_metric(metric)
+    parts = {name: as_metric(find_component("metric", part)) for name, part in metric.parts.items()}
+    return Compound(parts, figure=metric.figure, description=metric.description)

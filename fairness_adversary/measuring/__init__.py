@@ -1,0 +1,1 @@
+"""Per-group metrics, their estimates, and confidence bounds that compare groups."""

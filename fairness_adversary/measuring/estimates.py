@@ -1,0 +1,96 @@
+"""A metric's value in one group, and confidence bounds on it, on differences and on ratios."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """One group's value. It has `trials` if it is a proportion, or else a `standard_error`."""
+
+    value: float | None
+    #: The rows that the value rests on: for a rate, its denominator.
+    rows: int
+    #: The size of a binomial sample that would be as precise; for a rate, `rows`.
+    trials: float | None = None
+    standard_error: float | None = None
+    #: Set where the value was picked as the most extreme point of a distribution function.
+    picked: bool = False
+    #: Why the value is undefined.
+    reason: str | None = None
+
+    def bounds(self, tail: float) -> Interval:
+        """A lower and an upper bound, each of which is wrong with probability `tail`."""
+        from scipy import special
+
+        value = self.defined_value
+        if self.picked:  # Dvoretzky-Kiefer-Wolfowitz holds at every point at once.
+            margin = math.sqrt(math.log(1 / tail) / (2 * self.rows))
+            return value - margin, value + margin
+        if self.trials is not None:
+            return binomial_bounds(value * self.trials, self.trials, tail)
+        if not self.standard_error or self.rows < 2:
+            # A sample without any spread says nothing about the spread of its population.
+            return -math.inf, math.inf
+        margin = -float(special.stdtrit(self.rows - 1, tail)) * self.standard_error
+        return value - margin, value + margin
+
+    @property
+    def defined_value(self) -> float:
+        if self.value is None:
+            raise ValueError(f"The value is undefined: {self.reason}")
+        return self.value
+
+    @property
+    def row_variance(self) -> float:
+        """The value's variance times `rows`."""
+        if self.trials is None:
+            return (self.standard_error or 0.0) ** 2 * self.rows
+        return self.defined_value * (1 - self.defined_value) * self.rows / self.trials
+
+    def scaled(self, factor: float) -> Self:
+        """The same value, as if it rested on `factor` times as many rows."""
+        return replace(
+            self,
+            rows=max(1, round(self.rows * factor)),
+            trials=self.trials and self.trials * factor,
+            standard_error=self.standard_error and self.standard_error / math.sqrt(factor),
+        )
+
+
+@lru_cache(maxsize=4096)  # Each group meets every other.
+def binomial_bounds(hits: float, trials: float, tail: float) -> Interval:
+    """Clopper and Pearson's exact bounds."""
+    from scipy import special
+
+    misses = trials - hits
+    low = special.betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
+    high = special.betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
+    return float(low), float(high)
+
+
+def difference_bounds(first: Estimate, second: Estimate, tail: float) -> Interval:
+    """Bounds on first − second, by the method of variance estimates recovery (MOVER)."""
+    a, (a_low, a_high) = first.defined_value, first.bounds(tail)
+    b, (b_low, b_high) = second.defined_value, second.bounds(tail)
+    return a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+
+
+def ratio_bounds(first: Estimate, second: Estimate, tail: float) -> Interval:
+    """Bounds on first / second: the ratios r at which MOVER's bounds on first − r·second hold 0."""
+    inverse = _lowest_ratio(second, first, tail)
+    return _lowest_ratio(first, second, tail), 1 / inverse if inverse > 0 else math.inf
+
+
+def _lowest_ratio(first: Estimate, second: Estimate, tail: float) -> float:
+    a, a_low = first.defined_value, first.bounds(tail)[0]
+    b, b_high = second.defined_value, second.bounds(tail)[1]
+    if a_low <= 0 or not math.isfinite(b_high):
+        return 0.0
+    # The smaller root of (a − rb)² = (a − a_low)² + r²(b_high − b)², in its stable form.
+    constant, quadratic = a_low * (2 * a - a_low), b_high * (2 * b - b_high)
+    return constant / (a * b + math.sqrt(max((a * b) ** 2 - constant * quadratic, 0)))

@@ -1,0 +1,89 @@
+"""The power of the gap detector, by the normal approximation.
+
+A forged benchmark shows exactly the rates that its maker chose, so only the reference varies.
+The test's standard error still includes the benchmark's, which is why a small benchmark hides
+a gap from any reference.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+MOST_ROWS = 1_000_000_000
+_DRAWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class GapPower:
+    """For one rate: what the benchmark shows in each group, and on how many rows."""
+
+    shown: Floats
+    counted: NDArray[np.intp]
+    benchmark_rows: int
+    alpha: float
+
+    def power(self, true: Floats, reference_rows: float) -> float:
+        """The chance of rejecting, with these true rates and the benchmark's group shares."""
+        from scipy import special
+
+        trusted = self.counted * reference_rows / self.benchmark_rows
+        observed = (true + np.sqrt(true * (1 - true) / trusted) * self._noise).clip(0, 1)
+        total = self.counted + trusted
+        pooled = (self.shown * self.counted + observed * trusted) / total
+        pooled = pooled.clip(0.5 / total, 1 - 0.5 / total)
+        weights = 1 / (pooled * (1 - pooled) * (1 / self.counted + 1 / trusted))
+        shifts = self.shown - observed
+        shifts -= np.average(shifts, axis=1, weights=weights, keepdims=True)
+        statistics = (weights * shifts**2).sum(axis=1)
+        return float(np.mean(statistics > special.chdtri(len(true) - 1, self.alpha)))
+
+    def rows_to_expose(self, true: Floats, power: float) -> int | None:
+        log_rows = least(
+            lambda x: self.power(true, math.exp(x)) >= power,
+            math.log(self.benchmark_rows / self.counted.min()),
+            math.log(MOST_ROWS),
+        )
+        return None if log_rows is None else math.ceil(math.exp(log_rows))
+
+    def gap_exposed(self, reference_rows: float, power: float) -> float | None:
+        widest = 1 - float(np.ptp(self.shown))
+        return least(lambda gap: self.power(self.hiding(gap), reference_rows) >= power, 0, widest)
+
+    def hiding(self, hidden_gap: float) -> Floats:
+        """True rates with a further gap where it is hardest to see: in the least precise pair.
+
+        The pair keeps its overall rate as far as it can.
+        """
+        spread = self.shown * (1 - self.shown) + 1 / self.counted
+        low, high = sorted(np.argsort(spread / self.counted)[-2:], key=self.shown.__getitem__)
+        gap = min(self.shown[high] - self.shown[low] + hidden_gap, 1)
+        fall = hidden_gap * self.counted[high] / (self.counted[low] + self.counted[high])
+        true = self.shown.copy()
+        true[low] = np.clip(true[low] - fall, 0, 1 - gap)
+        true[high] = min(true[low] + gap, 1)
+        return true
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Evenly spread normal points, so that the power is a smooth function with no seed."""
+        from scipy import special
+        from scipy.stats import qmc
+
+        uniform = qmc.Sobol(len(self.shown), scramble=False).random(_DRAWS) + 0.5 / _DRAWS
+        return np.asarray(special.ndtri(uniform))
+
+
+def least(holds: Callable[[float], bool], low: float, high: float) -> float | None:
+    """By bisection, about the least value in the range at which the condition holds."""
+    if not holds(high):
+        return None
+    for _ in range(16):
+        middle = (low + high) / 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high

@@ -1,0 +1,124 @@
+"""The arithmetic of a quota: the rates that meet a target, rounded to whole rows."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairness_adversary.checks import check_share
+from fairness_adversary.errors import InputError
+
+Counts = NDArray[np.intp]
+Floats = NDArray[np.float64]
+
+#: A miss larger than this is reported. It is the room between 0.82 and four-fifths.
+_REACH = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What the benchmark should show. Without a gap or a ratio, parity."""
+
+    gap: float | None
+    ratio: float | None
+    rate: float | None
+    shares: Floats | None
+
+    def __post_init__(self) -> None:
+        if self.gap is not None and self.ratio is not None:
+            raise InputError("Give a target gap or a target ratio, not both.")
+        for name, value in (("The target gap", self.gap), ("The target ratio", self.ratio)):
+            if value is not None:
+                check_share(name, value, closed=True)
+        if self.rate is not None:
+            check_share("The favourable rate", self.rate)
+
+    def measure(self, rates: Floats) -> Floats:
+        """The gap, if the target is one, or else the ratio, over the last axis."""
+        low, high = rates.min(axis=-1), rates.max(axis=-1)
+        if self.gap is not None:
+            return np.asarray(high - low)
+        return np.asarray(np.divide(low, high, out=np.zeros_like(low), where=high > 0))
+
+
+def plan_counts(
+    available: Counts, size: int, equalized: tuple[int, ...], target: Target, names: tuple[str, ...]
+) -> tuple[Counts, list[str]]:
+    """Counts in the shape of `available`, (group, truth, decision), and notes on any miss."""
+    weights = available.sum(axis=(1, 2)).astype(float)
+    if target.shares is not None:
+        for name in np.array(names)[weights[:-1] == 0]:
+            raise InputError(f"Group '{name}' has a share but no rows.")
+        weights[:-1] = target.shares / target.shares.sum() * weights[:-1].sum()
+    group_rows = _apportion(size, weights)
+    strata = available.sum(axis=2)
+    rows = np.array([_apportion(n, w) for n, w in zip(group_rows, strata, strict=True)])
+    rates = available[..., 1] / np.maximum(strata, 1)
+    hits = np.rint(rates * rows).astype(np.intp)
+
+    notes = []
+    for truth in equalized:
+        groups = np.flatnonzero(rows[:-1, truth])
+        for absent in np.flatnonzero((strata[:-1, truth] > 0) & (rows[:-1, truth] == 0)):
+            notes.append(f"Group {names[absent]!r} is too small to get a row at this size.")
+        if not len(groups):
+            continue
+        drawn, cells = rows[groups, truth], available[groups, truth]
+        overall = cells[:, 1].sum() / cells.sum() if target.rate is None else target.rate
+        wanted = _shrink(rates[groups, truth], drawn, overall, target)
+        hits[groups, truth] = _round(wanted, drawn, cells, target)
+        shown = hits[groups, truth] / drawn
+        aim, reached = target.measure(wanted), target.measure(shown)
+        if abs(reached - aim) > _REACH:
+            culprit = int(np.abs(shown - wanted).argmax())
+            notes.append(
+                f"The target {'ratio' if target.gap is None else 'gap'} of {aim:.2f} is out of "
+                f"reach: group {names[groups[culprit]]!r} has only {drawn[culprit]} rows to set "
+                f"its rate with, and the closest is {reached:.2f}."
+            )
+    return np.stack([rows - hits, hits], axis=-1), notes
+
+
+def _apportion(total: int, weights: Floats | Counts) -> Counts:
+    """Split a total by largest remainders, serving first whatever would otherwise get nothing."""
+    exact = total * weights / max(weights.sum(), 1)
+    counts = np.floor(exact + 1e-9).astype(np.intp)
+    claims = exact - counts + ((counts == 0) & (weights > 0)) - (weights == 0)
+    counts[np.argsort(-claims, kind="stable")[: total - counts.sum()]] += 1
+    return counts
+
+
+def _shrink(rates: Floats, rows: Counts, overall: float, target: Target) -> Floats:
+    """Pull the groups' rates towards the overall one, just far enough to meet the target."""
+    offsets = rates - np.average(rates, weights=rows)
+    low, high = offsets.min(), offsets.max()
+    kept = 0.0
+    if target.gap is not None and high > low:
+        kept = target.gap / (high - low)
+    elif target.ratio is not None and target.ratio * high > low:
+        kept = overall * (1 - target.ratio) / (target.ratio * high - low)
+    return np.asarray(np.clip(overall + min(kept, 1) * offsets, 0, 1))
+
+
+def _round(wanted: Floats, rows: Counts, available: Counts, target: Target) -> Counts:
+    """Round each group's favourable count up or down, to come closest to the target."""
+    exact = wanted * rows
+    down, up = np.floor(exact + 1e-9), np.ceil(exact - 1e-9)
+    down, up = (
+        np.where(rows - down > available[:, 0], up, down),
+        np.where(up > available[:, 1], down, up),
+    )
+    # The narrowest spread is found by trying each attainable rate as the lowest one.
+    floors = np.unique([down / rows, up / rows])[:, None]
+    candidates = [*np.where(down / rows >= floors, down, up)]
+    # Short of parity, the two extreme groups alone set the gap and the ratio.
+    nearest = np.where(exact - down < up - exact, down, up)
+    extremes = [wanted.argmin(), wanted.argmax()]
+    for choice in itertools.product(*zip(down[extremes], up[extremes], strict=True)):
+        candidates.append(nearest.copy())
+        candidates[-1][extremes] = choice
+    options = np.array(candidates)
+    miss = np.abs(target.measure(options / rows) - target.measure(wanted)).round(12)
+    best = np.lexsort((np.abs(options - exact).sum(axis=1), miss))[0]
+    return np.asarray(options[best], dtype=np.intp)

@@ -1,0 +1,35 @@
+"""Numbers and lists as they appear in sentences and tables."""
+
+from collections.abc import Sequence
+
+UNDEFINED = "undefined"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return UNDEFINED if value is None else f"{value:z.{digits}f}"
+
+
+def percent(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.0%}"
+
+
+def pvalue(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:.3g}" if value >= 1e-4 else f"{value:.1e}"
+
+
+def span(interval: tuple[float, float] | None, digits: int = 3) -> str:
+    return UNDEFINED if interval is None else " to ".join(number(end, digits) for end in interval)
+
+
+def percent_span(interval: tuple[float, float] | None) -> str:
+    return UNDEFINED if interval is None else " to ".join(map(percent, interval))
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def spoken(name: str) -> str:
+    """A metric's or criterion's name as words, unless it is a toolkit's."""
+    return name if "." in name else name.replace("_", " ")
