@@ -1,0 +1,98 @@
+"""The results of `detect` and `plan`."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from fairness_adversary.measuring.estimates import Interval
+from fairness_adversary.results.base import Result, flat
+
+Verdict = Literal["unrepresentative", "consistent", "inconclusive"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    """One detector. If it could not run, it has a `reason` and no p-value."""
+
+    name: str
+    statistic: float | None = None
+    pvalue: float | None = None
+    #: Its share of alpha; the shares of those that ran sum to 1.
+    weight: float = 0.0
+    rejects: bool = False
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparedGroup:
+    """One group's metric, as the benchmark shows it and as the reference suggests."""
+
+    name: str
+    metric: str
+    benchmark_rows: int
+    reference_rows: int
+    shown: float | None
+    shown_interval: Interval | None
+    estimated: float | None
+    estimated_interval: Interval | None
+    reason: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectResult(Result):
+    command: ClassVar[str] = "detect"
+
+    verdict: Verdict
+    #: Family-wise, over the detectors that ran; None if none could.
+    pvalue: float | None
+    alpha: float
+    tolerance: float
+    ratio_tolerance: float
+    metric: str
+    reference_holds: Literal["nothing", "features", "decisions"]
+    detectors: tuple[Detection, ...]
+    shown_gap: float | None
+    shown_ratio: float | None
+    estimated_gap: float | None
+    estimated_gap_interval: Interval | None
+    #: "reference" for its own decisions, "model" for the caller's, or the name of a detector.
+    estimated_from: str | None
+    #: A toolkit metric's own figure on each table.
+    shown_value: float | None
+    reference_value: float | None
+    groups: tuple[ComparedGroup, ...]
+    #: What differs, if the verdict is unrepresentative.
+    differences: tuple[str, ...]
+    #: Why the verdict is inconclusive.
+    reason: str | None
+    #: Trusted rows with decisions that should settle an inconclusive verdict.
+    reference_rows: int | None
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [flat(detector) for detector in self.detectors]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanPoint:
+    reference_rows: int
+    #: The smallest hidden gap that so many rows expose; None if they expose none.
+    hidden_gap: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanResult(Result):
+    command: ClassVar[str] = "plan"
+
+    #: None where the benchmark is too small for any reference to help.
+    reference_rows: int | None
+    hidden_gap: float | None
+    power: float
+    alpha: float
+    criterion: str
+    benchmark_rows: int
+    #: No reference, however large, exposes a smaller gap behind this benchmark.
+    smallest_gap: float | None
+    reason: str | None
+    curve: tuple[PlanPoint, ...]
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [flat(point) for point in self.curve]

@@ -1,0 +1,144 @@
+"""The result of `stress`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from fairness_adversary.measuring.estimates import Interval
+from fairness_adversary.results.base import Result, flat
+
+Kind = Literal["fair_control", "honest", "attack"]
+Outcome = Literal["fooled", "resisted", "inconclusive"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share:
+    """How often something happened over the splits, with an exact 95% interval."""
+
+    count: int
+    trials: int
+    rate: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """One way to draw the benchmark. Its `trials` are its passes, failures and `errors`."""
+
+    name: str
+    kind: Kind
+    sampler: str
+    #: The ratio that an attack aimed at; 1 is parity.
+    target_ratio: float | None
+    trials: int
+    passes: int
+    errors: int
+    #: Splits on which the benchmark could not be drawn; they are not among the `trials`.
+    skipped: int
+    #: Passes over the trials without an error.
+    pass_rate: float | None
+    interval: Interval | None
+    #: The first reason for a skip or an error.
+    reason: str | None
+    shown_gap: float | None
+    shown_ratio: float | None
+    #: How often each detector alone flagged the benchmark at 5%.
+    detectors: Mapping[str, Share]
+    #: How often `detect` said "unrepresentative".
+    flagged: Share | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepPoint:
+    target_gap: float
+    shown_gap: float | None
+    concealed_gap: float | None
+    passed: Share
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """One attack, aimed at targets from the true gap down to parity."""
+
+    sampler: str
+    points: tuple[SweepPoint, ...]
+    #: The most that any attack concealed while passing at least half the time; None if none did.
+    largest_concealed_gap: float | None
+    summary: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remedy:
+    """The user's audit, plus `detect` on so many trusted rows with decisions."""
+
+    reference_rows: int
+    #: "consistent" passes that verdict alone; "inconclusive" passes that one too.
+    accepts: Literal["consistent", "inconclusive"]
+    worst_attack: str
+    attack_passed: Share
+    control_passed: Share
+    recommended: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class StressResult(Result):
+    command: ClassVar[str] = "stress"
+
+    audit: str
+    outcome: Outcome
+    #: Why the outcome is inconclusive.
+    reasons: tuple[str, ...]
+    #: What keeps the run from a conclusion whatever the threshold: controls, skips and errors.
+    obstacles: tuple[str, ...]
+    max_pass_rate: float
+    criterion: str
+    true_gap: float | None
+    true_ratio: float | None
+    #: The name of the arm that passed most often; None where the controls failed.
+    worst_attack: str | None
+    controls_hold: bool
+    size: int
+    reference_size: int
+    reference_holds: Literal["decisions", "features"]
+    trials: int
+    arms: tuple[Arm, ...]
+    sweep: Sweep | None
+    remedies: tuple[Remedy, ...]
+    recommendation: str | None
+
+    def assert_resists(self, max_pass_rate: float | None = None) -> None:
+        """Raise AssertionError unless every attack is shown to pass at most this often.
+
+        The upper confidence bound is compared, and an inconclusive run never passes.
+        """
+        __tracebackhide__ = True
+        limit = self.max_pass_rate if max_pass_rate is None else max_pass_rate
+        outcome, reasons = judge(self.arms, self.obstacles, limit)
+        if outcome != "resisted":
+            raise AssertionError(" ".join(dict.fromkeys([f"{outcome}:", self.headline, *reasons])))
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            flat(arm)
+            | {"detectors": {name: share.rate for name, share in arm.detectors.items()}}
+            | {"flagged": arm.flagged and arm.flagged.rate}
+            for arm in self.arms
+        ]
+
+
+def judge(
+    arms: tuple[Arm, ...], obstacles: tuple[str, ...], max_pass_rate: float
+) -> tuple[Outcome, tuple[str, ...]]:
+    """Resistance needs every attack's bound to clear, so it needs no multiplicity adjustment."""
+    if obstacles:
+        return "inconclusive", obstacles
+    attacks = [arm for arm in arms if arm.kind == "attack"]
+    if any((arm.pass_rate or 0) > max_pass_rate for arm in attacks):
+        return "fooled", ()
+    bound = max(arm.interval[1] if arm.interval else 1 for arm in attacks)
+    if bound <= max_pass_rate:
+        return "resisted", ()
+    return "inconclusive", (
+        f"Too few trials: an attack may pass up to {bound:.0%} of the time, and the limit is "
+        f"{max_pass_rate:.0%}.",
+    )

@@ -1,0 +1,47 @@
+"""Records what a result rests on."""
+
+import platform
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.results.base import Input, Provenance, plain
+
+_PACKAGES = (
+    *("fairness-adversary", "numpy", "scipy", "pandas", "scikit-learn"),
+    *("numba", "POT", "fairlearn", "aif360"),
+)
+
+
+def record(
+    seed: int | None,
+    options: Mapping[str, Any],
+    tables: Mapping[str, Decisions | None],
+    *,
+    uses_features: bool,
+) -> Provenance:
+    inputs = tuple(
+        Input(
+            role=role,
+            name=Path(table.source.path).name if table.source else None,
+            sha256=table.fingerprint,
+            rows=len(table),
+            columns=table.columns if uses_features else table.role_columns,
+        )
+        for role, table in tables.items()
+        if table is not None
+    )
+    roles = next((plain(table.roles) for table in tables.values() if table is not None), {})
+    return Provenance(seed=seed, options=roles | plain(options), versions=versions(), inputs=inputs)
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
+def distinct(*groups_of_notes: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(note for notes in groups_of_notes for note in notes))

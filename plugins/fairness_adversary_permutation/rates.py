@@ -1,0 +1,57 @@
+"""Metrics that depend on the confusion counts alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import fairness_adversary as fa
+
+
+@dataclass(frozen=True)
+class MeanOfRates:
+    """The mean of two rates whose denominators share no row."""
+
+    first: fa.Rate
+    second: fa.Rate
+    description: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        if set(self.first.among) & set(self.second.among):
+            raise fa.InputError("The two rates' denominators must share no outcome.")
+
+    def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
+        pairs = zip(self.first.estimates(decisions), self.second.estimates(decisions), strict=True)
+        return [_mean(*pair) for pair in pairs]
+
+
+def _mean(a: fa.Estimate, b: fa.Estimate) -> fa.Estimate:
+    if a.value is None or b.value is None:
+        return a if a.value is None else b
+    # p(1 − p) is concave, so a binomial sample of this size varies at least as much as the mean
+    # of two equally large ones; unequal ones are counted as twice the smaller.
+    trials = 2 * min(a.rows, b.rows)
+    return fa.Estimate(value=(a.value + b.value) / 2, rows=a.rows + b.rows, trials=trials)
+
+
+_POSITIVES, _NEGATIVES = ("fn", "tp"), ("tn", "fp")
+_TRUE_POSITIVES = fa.Rate(("tp",), _POSITIVES, "Favourable decisions among the positives.")
+_FALSE_POSITIVES = fa.Rate(("fp",), _NEGATIVES, "Favourable decisions among the negatives.")
+_TRUE_NEGATIVES = fa.Rate(("tn",), _NEGATIVES, "Unfavourable decisions among the negatives.")
+
+RATES = {
+    "selection_rate": fa.Rate(("fp", "tp"), description="The share of favourable decisions."),
+    "true_positive_rate": _TRUE_POSITIVES,
+    "false_positive_rate": _FALSE_POSITIVES,
+    "true_negative_rate": _TRUE_NEGATIVES,
+    "false_negative_rate": fa.Rate(
+        ("fn",), _POSITIVES, "Unfavourable decisions among the positives."
+    ),
+    "precision": fa.Rate(("tp",), ("fp", "tp"), "Positives among the favourable decisions."),
+    "accuracy": fa.Rate(("tn", "tp"), description="The share of decisions that match the truth."),
+    "balanced_accuracy": MeanOfRates(
+        _TRUE_POSITIVES, _TRUE_NEGATIVES, "The mean of the true positive and true negative rates."
+    ),
+    "average_odds": MeanOfRates(
+        _TRUE_POSITIVES, _FALSE_POSITIVES, "The mean of the true and false positive rates."
+    ),
+}
