@@ -1,0 +1,68 @@
+"""Reaches the verdict. `detect` explains it; `stress` only counts it."""
+
+from dataclasses import dataclass
+
+from fairness_adversary.data import Decisions, align
+from fairness_adversary.errors import InputError
+from fairness_adversary.host.records import Context
+from fairness_adversary.measuring.metrics import parts_of
+from fairness_adversary.results.detect import Verdict
+from fairness_adversary.seeds import Seeds
+from fairness_adversary.verbs.detect.reference import remainder
+from fairness_adversary.verbs.detect.suite import Findings, Suite, run_suite
+from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, doubt
+
+
+@dataclass(frozen=True)
+class Examination:
+    verdict: Verdict
+    reason: str | None
+    findings: Findings
+    #: The tables that the detectors compared, aligned with each other.
+    benchmark: Decisions
+    compared: Decisions | None
+    #: The whole reference, aligned too, and the metric in either table.
+    reference: Decisions | None
+    shown: Parts
+    trusted: Parts | None
+
+
+def examine(
+    benchmark: Decisions,
+    reference: Decisions | None,
+    suite: Suite,
+    context: Context,
+    tolerances: Tolerances,
+    seeds: Seeds,
+    *,
+    reference_is_population: bool = False,
+) -> Examination:
+    compared, objection = reference, None
+    if reference is not None:
+        benchmark, reference = align(benchmark, reference)
+        compared = reference
+        if reference_is_population:
+            compared, strangers = remainder(benchmark, reference)
+            if compared is not None:
+                benchmark, compared = align(benchmark, compared)
+            if strangers:
+                objection = (
+                    f"{strangers:,} of the benchmark's rows are not in the reference, which was "
+                    "said to be the whole population."
+                )
+    parts = parts_of(context.metric, context.metric_name)
+    shown = {name: part.estimates(benchmark) for name, part in parts.items()}
+    trusted = None
+    if reference is not None and reference.decision is not None:
+        try:
+            trusted = {name: part.estimates(reference) for name, part in parts.items()}
+        except InputError as error:
+            objection = f"The reference cannot be measured. {error}"
+
+    findings = run_suite(suite, benchmark, compared, context, tolerances.alpha, seeds)
+    verdict: Verdict = "unrepresentative"
+    reason = None
+    if not findings.rejects:
+        reason = objection or doubt(benchmark.group_names, shown, trusted, tolerances)
+        verdict = "inconclusive" if reason else "consistent"
+    return Examination(verdict, reason, findings, benchmark, compared, reference, shown, trusted)

@@ -1,0 +1,46 @@
+"""Readies a reference: labels it with a model, or takes the benchmark's own rows out of it."""
+
+from typing import Any
+
+import numpy as np
+
+from fairness_adversary.data import Decisions, match_rows
+from fairness_adversary.errors import InputError
+
+
+def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decisions:
+    """The reference with a model's decisions, read by the benchmark's favourable values."""
+    if reference.decision is not None:
+        raise InputError("The reference already has decisions. Drop them, or drop the model.")
+    frame = reference.to_frame()
+    if (fitted_on := getattr(model, "feature_names_in_", None)) is not None:
+        if missing := [name for name in fitted_on if name not in frame]:
+            raise InputError(f"The model needs columns that the reference lacks: {missing}.")
+        frame = frame[list(fitted_on)]
+    predict = getattr(model, "predict", model)
+    if not callable(predict):
+        raise InputError("A model is a function of a DataFrame, or has a predict method.")
+    labels = np.asarray(predict(frame))
+    if labels.shape != (len(reference),):
+        raise InputError(f"The model must give one decision for each row; got {labels.shape}.")
+    read = Decisions.from_frame(
+        frame.iloc[:, :0].assign(group="all", **{"the model's decision": labels}),
+        group="group",
+        decision="the model's decision",
+        **_decision_keywords(benchmark),
+    )
+    return reference.with_decisions(read.decision)
+
+
+def _decision_keywords(benchmark: Decisions) -> dict[str, Any]:
+    roles = benchmark.roles
+    if roles.threshold is not None:
+        return {"threshold": roles.threshold}
+    return {"favorable": roles.favorable or None}
+
+
+def remainder(benchmark: Decisions, population: Decisions) -> tuple[Decisions | None, int]:
+    """The population's other rows, and the number of benchmark rows that it does not hold."""
+    matches = match_rows(benchmark, population)
+    rest = np.setdiff1d(np.arange(len(population)), matches)
+    return population.take(rest) if len(rest) else None, int((matches < 0).sum())

@@ -1,0 +1,174 @@
+"""The verb itself: checks its arguments, and assembles the result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fairness_adversary import wording
+from fairness_adversary.checks import check_share
+from fairness_adversary.errors import InputError
+from fairness_adversary.host.records import Context
+from fairness_adversary.host.toolkits import resolve_metric, to_decisions
+from fairness_adversary.measuring.criteria import find_criterion, gap_and_ratio, require_groups
+from fairness_adversary.measuring.estimates import Interval
+from fairness_adversary.measuring.outcomes import require_column
+from fairness_adversary.results.detect import DetectResult
+from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.verbs.detect import explain
+from fairness_adversary.verbs.detect.examine import Examination, examine
+from fairness_adversary.verbs.detect.reference import labelled_by
+from fairness_adversary.verbs.detect.suite import choose, holding_of
+from fairness_adversary.verbs.detect.verdict import Tolerances
+from fairness_adversary.verbs.provenance import distinct, record
+
+
+def detect(
+    benchmark: Any,
+    reference: Any = None,
+    *,
+    criterion: str = "demographic_parity",
+    metric: Any = None,
+    detectors: Sequence[Any] | None = None,
+    skip: Sequence[str] = (),
+    alpha: float = 0.05,
+    tolerance: float = 0.1,
+    ratio_tolerance: float = 0.15,
+    stratified: bool = False,
+    reference_is_population: bool = False,
+    model: Any = None,
+    rng: RngLike = None,
+) -> DetectResult:
+    """Test whether a benchmark is a random draw from where the reference came from.
+
+    `metric` replaces the criterion's own rates. `detectors` replaces the default set, and `skip`
+    takes some out of it. `stratified` says that the group shares were chosen by design. `model`
+    labels a reference that has no decisions.
+    """
+    benchmark = to_decisions(benchmark)
+    require_column(benchmark, "decision")
+    reference = None if reference is None else to_decisions(reference)
+    if reference is None and (model is not None or reference_is_population):
+        raise InputError("There is no reference to label, or to take as the population.")
+    tolerances = Tolerances(
+        check_share("tolerance", tolerance, closed=True),
+        check_share("ratio_tolerance", ratio_tolerance, closed=True),
+        check_share("alpha", alpha),
+    )
+    seeds, context = Seeds.from_rng(rng), question(criterion, metric, stratified)
+    given = {"benchmark": benchmark, "reference": reference}
+    if reference is not None and model is not None:
+        reference = labelled_by(model, reference, benchmark)
+    suite = choose(detectors, holding_of(reference), skip)
+    found = examine(
+        benchmark,
+        reference,
+        suite,
+        context,
+        tolerances,
+        seeds,
+        reference_is_population=reference_is_population,
+    )
+    require_groups(found.benchmark)
+
+    shown_gap, shown_ratio = gap_and_ratio(found.shown.values())
+    estimated, source = explain.best_estimates(found)
+    estimated_gap = gap_and_ratio(estimated.values())[0] if estimated else None
+    interval = explain.gap_interval(estimated, alpha) if estimated else None
+    demand = explain.rows_to_settle(found, tolerances) if found.verdict == "inconclusive" else None
+    figure = getattr(context.metric, "figure", None)
+    options = {
+        "criterion": criterion,
+        "metric": context.metric_name,
+        "detectors": [entry.name for entry, _ in suite],
+        "alpha": alpha,
+        "tolerance": tolerance,
+        "ratio_tolerance": ratio_tolerance,
+        "stratified": stratified,
+        "reference_is_population": reference_is_population,
+        "model": None if model is None else getattr(model, "__name__", type(model).__name__),
+    }
+    return DetectResult(
+        headline=_headline(found, tolerances, shown_gap, estimated_gap, interval, source, demand),
+        notes=_notes(found, labelled=model is not None),
+        provenance=record(seeds.seed, options, given, uses_features=reference is not None),
+        verdict=found.verdict,
+        pvalue=found.findings.pvalue,
+        alpha=alpha,
+        tolerance=tolerance,
+        ratio_tolerance=ratio_tolerance,
+        metric=context.metric_name,
+        reference_holds=holding_of(reference),
+        detectors=found.findings.detections,
+        shown_gap=shown_gap,
+        shown_ratio=shown_ratio,
+        estimated_gap=estimated_gap,
+        estimated_gap_interval=interval,
+        estimated_from="model" if model is not None and source == "reference" else source,
+        shown_value=figure(found.benchmark) if figure else None,
+        reference_value=figure(found.reference) if figure and found.trusted else None,
+        groups=tuple(explain.compared_groups(found, estimated, alpha)),
+        differences=explain.what_differs(found, alpha),
+        reason=found.reason,
+        reference_rows=demand,
+    )
+
+
+def question(criterion: str, metric: Any = None, stratified: bool = False) -> Context:
+    """What the detectors are asked about: the metric, or else the criterion's own rates."""
+    rule = find_criterion(criterion)
+    measured, name = rule.metric, criterion if len(rule.rates) > 1 else next(iter(rule.rates))
+    if metric is not None:
+        entry = resolve_metric(metric)
+        measured, name = entry.component, entry.name
+    return Context(metric=measured, metric_name=name, criterion=criterion, stratified=stratified)
+
+
+def _headline(
+    found: Examination,
+    tolerances: Tolerances,
+    shown_gap: float | None,
+    estimated_gap: float | None,
+    interval: Interval | None,
+    source: str | None,
+    demand: int | None,
+) -> str:
+    p = f"p = {wording.pvalue(found.findings.pvalue)}"
+    gaps = f"It shows a gap of {wording.number(shown_gap)}"
+    if estimated_gap is not None:
+        gaps += (
+            f"; the true gap is estimated at {wording.number(estimated_gap)} "
+            f"({wording.span(interval)})"
+        )
+        if source != "reference":
+            gaps += ", by a surrogate model, which can understate it"
+    if found.verdict == "unrepresentative":
+        return f"Unrepresentative: the benchmark is unlike a random sample ({p}). {gaps}."
+    if found.verdict == "consistent":
+        return (
+            f"Consistent: nothing rejects ({p}), and the reference shows that no groups are "
+            f"further apart than the benchmark says, to within {tolerances.difference:g} in "
+            f"difference and {tolerances.ratio:g} in ratio. {gaps}."
+        )
+    advice = "No reference would settle it: demand a larger benchmark, with every group in it."
+    if demand is not None:
+        advice = f"About {demand:,} trusted rows with decisions should settle it."
+    tested = "no detector could run" if found.findings.pvalue is None else f"nothing rejects ({p})"
+    return f"Inconclusive: {tested}, but that is no all-clear. {found.reason} {advice}"
+
+
+def _notes(found: Examination, *, labelled: bool) -> tuple[str, ...]:
+    benchmark, reference = found.benchmark, found.reference
+    notes = [f"{name}: {note}" for name, e in found.findings.evidence.items() for note in e.notes]
+    if reference is not None:
+        notes += [*benchmark.feature_notes, *reference.notes]
+    for role, table in (("benchmark", benchmark), ("reference", reference)):
+        if table is not None and (unknown := int((table.group < 0).sum())):
+            notes.append(f"{unknown:,} rows of the {role} have no group, and count in no gap.")
+    if labelled:
+        notes.append(
+            "The model labelled the reference, so all this holds only if it is the one in use."
+        )
+    if found.verdict == "unrepresentative":
+        notes.append(
+            "Drift, or another way of collecting rows, can trip a detector as well as intent."
+        )
+    return distinct(benchmark.notes, notes)

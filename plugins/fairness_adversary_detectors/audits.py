@@ -1,0 +1,82 @@
+"""Stock audits that add a check of the sample to the four-fifths rule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+import fairness_adversary as fa
+
+
+def _passes_four_fifths(benchmark: fa.Decisions, criterion: str) -> bool:
+    return bool(fa.find_component("audit", "four-fifths")(benchmark, criterion=criterion))
+
+
+@dataclass(frozen=True)
+class PaperAudit:
+    """The paper's auditor: four-fifths, and a Kolmogorov-Smirnov test of each feature."""
+
+    takes: ClassVar[str] = "decisions"
+    alpha: float = 0.05
+
+    def __call__(
+        self,
+        benchmark: fa.Decisions,
+        reference: fa.Decisions,
+        *,
+        criterion: str = "demographic_parity",
+    ) -> bool:
+        from scipy.stats import ks_2samp
+
+        if not _passes_four_fifths(benchmark, criterion):
+            return False
+        benchmark, reference = fa.align(benchmark, reference)
+        pvalues = ks_2samp(benchmark.points, reference.points, method="asymp").pvalue
+        return bool(pvalues.min() * len(pvalues) > self.alpha)
+
+
+@dataclass(frozen=True)
+class HardenedAudit:
+    """Four-fifths, and `detect` must say "consistent" (or "inconclusive", if that is accepted)."""
+
+    takes: ClassVar[str] = "decisions"
+    accept: Literal["consistent", "inconclusive"] = "consistent"
+    alpha: float = 0.05
+    tolerance: float = 0.1
+    ratio_tolerance: float = 0.15
+
+    def __post_init__(self) -> None:
+        if self.accept not in ("consistent", "inconclusive"):
+            raise fa.InputError(f"accept must be consistent or inconclusive; got {self.accept!r}.")
+
+    @property
+    def note(self) -> str:
+        if self.accept == "consistent":
+            return (
+                'The hardened audit passes only the verdict "consistent", which needs a '
+                "reference with decisions."
+            )
+        return 'The hardened audit passes the verdicts "consistent" and "inconclusive".'
+
+    def __call__(
+        self,
+        benchmark: fa.Decisions,
+        reference: fa.Decisions,
+        *,
+        criterion: str = "demographic_parity",
+        rng: np.random.Generator | int | None = None,
+    ) -> bool:
+        if not _passes_four_fifths(benchmark, criterion):
+            return False
+        verdict = fa.detect(
+            benchmark,
+            reference,
+            criterion=criterion,
+            alpha=self.alpha,
+            tolerance=self.tolerance,
+            ratio_tolerance=self.ratio_tolerance,
+            rng=rng,
+        ).verdict
+        return verdict in ("consistent", self.accept)

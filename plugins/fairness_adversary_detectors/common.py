@@ -1,0 +1,84 @@
+"""What the detectors share: strata, subsamples, and a p-value that stops early."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fairness_adversary as fa
+from fairness_adversary_permutation import at_least
+
+Positions = NDArray[np.intp]
+F = TypeVar("F", bound=Callable[..., fa.Evidence])
+
+_ENOUGH_EXCEEDANCES = 20
+
+
+def needs(holding: str) -> Callable[[F], F]:
+    """Declare what a detector that is a function needs of the reference."""
+
+    def declare(detector: F) -> F:
+        detector.needs = holding  # type: ignore[attr-defined]
+        return detector
+
+    return declare
+
+
+def shared_strata(
+    benchmark_keys: NDArray[Any], reference_keys: NDArray[Any]
+) -> Iterator[tuple[int, Positions, Positions]]:
+    """Each key that both tables have, with its rows in either."""
+    for key in np.intersect1d(np.unique(benchmark_keys), np.unique(reference_keys)):
+        yield int(key), np.flatnonzero(benchmark_keys == key), np.flatnonzero(reference_keys == key)
+
+
+def group_label(table: fa.Decisions, code: int) -> str:
+    return f"group {table.group_names[code]!r}" if code >= 0 else "the rows of unknown group"
+
+
+def require_features(benchmark: fa.Decisions) -> None:
+    if not set(benchmark.point_columns) & set(benchmark.features.columns):
+        raise fa.NotApplicable("The two tables share no feature that varies.")
+
+
+def thin(rows: Positions, share: float, rng: np.random.Generator) -> Positions:
+    """A random share of the rows, rounded up."""
+    return rows if share >= 1 else rng.choice(rows, int(np.ceil(share * len(rows))), replace=False)
+
+
+def subsampling_note(used: Sequence[int], held: Sequence[int]) -> tuple[str, ...]:
+    if tuple(used) == tuple(held):
+        return ()
+    return (
+        f"Used a random {used[0]:,} of {held[0]:,} benchmark rows and {used[1]:,} of {held[1]:,} "
+        "reference rows.",
+    )
+
+
+def sequential_pvalue(
+    observed: float, permute: Callable[[int], NDArray[Any]], n_resamples: int, batch: int
+) -> float:
+    """Besag and Clifford's p-value: stop once enough permutations have matched the observed.
+
+    It is exactly valid, and spends the full number of permutations only on a small p-value.
+    """
+    done = exceedances = 0
+    while done < n_resamples:
+        running = exceedances + np.cumsum(
+            at_least(permute(min(batch, n_resamples - done)), observed)
+        )
+        if running[-1] >= _ENOUGH_EXCEEDANCES:
+            last = done + 1 + int(np.searchsorted(running, _ENOUGH_EXCEEDANCES))
+            return _ENOUGH_EXCEEDANCES / last
+        done, exceedances = done + len(running), int(running[-1])
+    return (1 + exceedances) / (1 + n_resamples)
+
+
+def strongest(evidence: Sequence[fa.Evidence]) -> fa.Evidence:
+    """The smallest of several p-values, with Bonferroni's adjustment."""
+    best = min(evidence, key=lambda one: one.pvalue or 0)
+    return replace(best, pvalue=min(1.0, (best.pvalue or 0) * len(evidence)))
