@@ -6,4 +6,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
+Bins = NDArray[np.uint8]
 Nodes = NDArray[np.uint16]

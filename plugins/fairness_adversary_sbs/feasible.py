@@ -6,7 +6,7 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats, Integers
-from fairness_adversary_sbs.kernels import kernel
+from fairness_adversary_sbs.kernels import reordering_kernel
 
 
 class FeasibleSet:
@@ -48,7 +48,7 @@ class FeasibleSet:
         return restored
 
 
-@kernel
+@reordering_kernel
 def _shift_and_clip(values: Floats, bounds: Integers, counts: Floats, out: Floats) -> None:
     for cell in range(len(counts)):
         source = values[bounds[cell] : bounds[cell + 1]]

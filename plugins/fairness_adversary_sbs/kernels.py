@@ -17,16 +17,27 @@ Function = TypeVar("Function", bound=Callable[..., object])
 #: Waking a thread costs about as much as this many table look-ups.
 WORK_PER_THREAD = 250_000
 
-# Sums may be reordered, which lets them use vector instructions. Infinities keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-
 
 def kernel(function: Function) -> Function:
+    """Compile a loop whose arithmetic is exactly as written, however its range is cut up."""
+    return _compile(function, fastmath=False)
+
+
+def reordering_kernel(function: Function) -> Function:
+    """Compile a loop whose sums may be regrouped and fused, so as to use vector instructions.
+
+    The range of such a sum must not depend on the number of threads.
+    """
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     """Compile on first use, and cache the result if any folder can hold it."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**options)(function))
 
 
 def thread_count() -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairness_adversary_sbs.arrays import Floats, Integers, Nodes, Singles
 from fairness_adversary_sbs.geometry import in_single_precision
-from fairness_adversary_sbs.kernels import in_parallel, kernel
+from fairness_adversary_sbs.kernels import in_parallel, kernel, reordering_kernel
 
 __all__ = ["Tree", "random_trees"]
 
@@ -120,7 +120,7 @@ def _farthest(clusters: Integers, gaps: Singles, widest: Singles, centres: Integ
             centres[clusters[i]] = i
 
 
-@kernel
+@reordering_kernel
 def _claim_rows(
     points: Singles,
     clusters: Integers,
@@ -148,7 +148,7 @@ def _add_rows(points: Singles, homes: Nodes, sums: Floats) -> None:
             sums[homes[i], k] += points[i, k]
 
 
-@kernel
+@reordering_kernel
 def _distances_home(points: Singles, homes: Nodes, centroids: Singles, out: Singles) -> None:
     for i in range(len(homes)):
         gap = np.float32(0)

@@ -20,7 +20,7 @@ def average_over_subsamples(
     rows: int,
     rng: np.random.Generator,
 ) -> fa.Proposal:
-    """Subsample within cells, so that none goes missing. A row never drawn keeps its cell's rate."""
+    """Subsample within cells, so that none goes missing. A row never drawn gets case-control."""
     members = np.split(np.argsort(quota.cells, kind="stable"), np.cumsum(quota.sizes)[:-1])
     sizes = np.ceil(quota.sizes * rows / len(points)).astype(np.intp)
     counts = np.ceil(quota.counts * sizes / quota.sizes.clip(1)).astype(np.intp)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairness_adversary_sbs.arrays import Floats, Integers
 from fairness_adversary_sbs.exact.network import Network, Plan
-from fairness_adversary_sbs.kernels import in_parallel, kernel
+from fairness_adversary_sbs.kernels import in_parallel, reordering_kernel
 
 NEIGHBOURS = 3
 #: Beyond this many cells, neighbouring cells share a block, so that memory stays linear.
@@ -106,7 +106,7 @@ def _sparse_terms(points: Floats) -> tuple[Integers, Floats, Integers]:
     return np.minimum(columns, dimension + 1), weights, np.count_nonzero(lifted, axis=1)
 
 
-@kernel
+@reordering_kernel
 def _scan(
     tiles: Floats,
     potentials: Floats,

@@ -20,7 +20,7 @@ class FastSBS:
     `slices` and `max_steps` default to what suits the solver.
     """
 
-    solver: Literal["accelerated", "paper"] = "accelerated"
+    solver: Literal["auto", "paper"] = "auto"
     slices: int | None = None
     max_steps: int | None = None
     epsilon: float = 0.01
@@ -29,7 +29,7 @@ class FastSBS:
     fresh: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        require_choice("solver", self.solver, "accelerated", "paper")
+        require_choice("solver", self.solver, "auto", "paper")
         for name in ("slices", "max_steps"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
@@ -41,17 +41,17 @@ class FastSBS:
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
-        from fairness_adversary_sbs.sliced import accelerated, paper, slicers
+        from fairness_adversary_sbs.sliced import directions, paper, slicers, solver
 
         if self.solver == "paper":
             return paper.solve(population.points, quota, self, rng)
-        return accelerated.solve(
+        return solver.solve(
             population.points,
             quota,
             slicers.random_lines,
-            slices=self.slices or slicers.enough_lines(population.points.shape[1]),
+            slices=self.slices or directions.enough_lines(*population.points.shape),
             fresh=self.fresh,
-            max_steps=self.max_steps or accelerated.MAX_STEPS,
+            max_steps=self.max_steps,
             rng=rng,
         )
 
@@ -84,14 +84,14 @@ class TreeSBS:
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
-        from fairness_adversary_sbs.sliced import accelerated, slicers
+        from fairness_adversary_sbs.sliced import slicers, solver
 
-        return accelerated.solve(
+        return solver.solve(
             population.points,
             quota,
             lambda points, count, rng: slicers.random_trees(points, count, self.depth, rng),
             slices=self.trees,
             fresh=self.fresh,
-            max_steps=self.max_steps or accelerated.MAX_STEPS,
+            max_steps=self.max_steps,
             rng=rng,
         )

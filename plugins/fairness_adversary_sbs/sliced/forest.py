@@ -11,8 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fairness_adversary_sbs.arrays import Floats, Nodes
+from fairness_adversary_sbs.arrays import Bins, Floats, Nodes
 from fairness_adversary_sbs.kernels import in_parallel, kernel
+
+Homes = Bins | Nodes
 
 _TILE_ROWS = 2048
 
@@ -27,7 +29,7 @@ class Forest:
     """
 
     def __init__(
-        self, parents: Nodes, lengths: Floats, homes: Nodes, leaf_lengths: Floats | None = None
+        self, parents: Nodes, lengths: Floats, homes: Homes, leaf_lengths: Floats | None = None
     ) -> None:
         self._parents, self._homes = parents, homes
         self._has_leaves = leaf_lengths is not None
@@ -59,39 +61,62 @@ class Forest:
         in_parallel(_look_up, self._homes, at_nodes, at_rows, items=n, work=self._homes.size)
         return at_rows
 
-    def distances(self, excess: Floats) -> Floats:
-        """Return W₁ on each slice, given μ − ν."""
-        costs = self.lengths * np.abs(self.flows(excess))
+    def distances(self, flows: Floats) -> Floats:
+        """Return W₁ on each slice."""
+        costs = self.lengths * np.abs(flows)
         slices, inner = len(self._parents), self._parents.size
         return np.asarray(slices * costs[:inner].reshape(slices, -1).sum(1) + costs[inner:].sum())
 
 
+# The loops over rows take four slices at a time, which halves their loads and stores. The loops
+# over nodes interleave the slices, because along a line each sum has to wait for the last.
+
+
 @kernel
 def _pass_up(
-    parents: Nodes, homes: Nodes, excess: Floats, flows: Floats, start: int, stop: int
+    parents: Nodes, homes: Homes, excess: Floats, flows: Floats, start: int, stop: int
 ) -> None:
-    for tree in range(start, stop):
-        parent, home, flow = parents[tree], homes[tree], flows[tree]
-        for i in range(len(excess)):
-            flow[home[i]] += excess[i]
-        for node in range(len(flow) - 1, 0, -1):
-            flow[parent[node]] += flow[node]
+    for first in range(start, stop, 4):
+        if first + 4 <= stop:
+            h0, h1, h2, h3 = homes[first], homes[first + 1], homes[first + 2], homes[first + 3]
+            f0, f1, f2, f3 = flows[first], flows[first + 1], flows[first + 2], flows[first + 3]
+            for i in range(len(excess)):
+                mass = excess[i]
+                f0[h0[i]] += mass
+                f1[h1[i]] += mass
+                f2[h2[i]] += mass
+                f3[h3[i]] += mass
+        else:
+            for tree in range(first, stop):
+                home, flow = homes[tree], flows[tree]
+                for i in range(len(excess)):
+                    flow[home[i]] += excess[i]
+        for node in range(flows.shape[1] - 1, 0, -1):
+            for tree in range(first, min(first + 4, stop)):
+                flows[tree, parents[tree, node]] += flows[tree, node]
 
 
 @kernel
 def _pass_down(parents: Nodes, values: Floats) -> None:
-    for tree in range(len(parents)):
-        parent, value = parents[tree], values[tree]
-        for node in range(1, len(value)):
-            value[node] += value[parent[node]]
+    for first in range(0, len(parents), 4):
+        for node in range(1, values.shape[1]):
+            for tree in range(first, min(first + 4, len(parents))):
+                values[tree, node] += values[tree, parents[tree, node]]
 
 
 @kernel
-def _look_up(homes: Nodes, at_nodes: Floats, at_rows: Floats, start: int, stop: int) -> None:
-    for first in range(start, stop, _TILE_ROWS):  # A tile of sums stays in the fastest cache.
-        last = min(first + _TILE_ROWS, stop)
-        sums = at_rows[first:last]
-        for tree in range(len(homes)):
-            home, value = homes[tree, first:last], at_nodes[tree]
+def _look_up(homes: Homes, at_nodes: Floats, at_rows: Floats, start: int, stop: int) -> None:
+    whole = len(homes) - len(homes) % 4
+    for top in range(start, stop, _TILE_ROWS):  # A tile of sums stays in the fastest cache.
+        end = min(top + _TILE_ROWS, stop)
+        sums = at_rows[top:end]
+        for t in range(0, whole, 4):
+            h0, h1 = homes[t, top:end], homes[t + 1, top:end]
+            h2, h3 = homes[t + 2, top:end], homes[t + 3, top:end]
+            v0, v1, v2, v3 = at_nodes[t], at_nodes[t + 1], at_nodes[t + 2], at_nodes[t + 3]
+            for i in range(len(sums)):
+                sums[i] += (v0[h0[i]] + v1[h1[i]]) + (v2[h2[i]] + v3[h3[i]])
+        for t in range(whole, len(homes)):
+            home, value = homes[t, top:end], at_nodes[t]
             for i in range(len(sums)):
                 sums[i] += value[home[i]]

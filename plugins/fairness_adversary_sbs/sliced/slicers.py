@@ -2,33 +2,14 @@
 
 import numpy as np
 
-from fairness_adversary_sbs.arrays import Floats, Nodes, Singles
+from fairness_adversary_sbs.arrays import Bins, Singles
 from fairness_adversary_sbs.kernels import in_parallel, kernel
+from fairness_adversary_sbs.sliced.directions import random_directions
 from fairness_adversary_sbs.sliced.forest import Forest
 from fairness_adversary_sbs.trees import grow_trees
 
-BINS = 256
+BINS = 256  # One byte for each row and line.
 _PILOT_ROWS = 4096
-
-
-def enough_lines(dimension: int) -> int:
-    """Return a number of lines that fills whole orthogonal blocks, where that is affordable."""
-    return min(dimension * max(2, -(-40 // max(1, dimension))), 128) or 1
-
-
-def random_directions(dimension: int, count: int, rng: np.random.Generator) -> Floats:
-    """Return (count, dimension) unit vectors, each uniform on the sphere, in orthogonal blocks.
-
-    A whole block weighs all directions alike, so that few slices leave little to overfit.
-    """
-    width = max(1, min(dimension, count))
-    blocks = rng.standard_normal((-(-count // width), width, dimension))
-    # Gram-Schmidt, since the last digits of LAPACK's QR depend on its number of threads.
-    for k in range(width):
-        done, new = blocks[:, :k], blocks[:, k]
-        new -= np.einsum("bj,bjd->bd", np.einsum("bjd,bd->bj", done, new), done)
-        new /= np.linalg.norm(new, axis=1, keepdims=True)
-    return np.concatenate(blocks)[:count]
 
 
 def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Forest:
@@ -42,7 +23,7 @@ def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Fores
     unit = 2 * radius / np.sqrt(max(1, dimension))
     directions = random_directions(dimension, count, rng).T / unit
 
-    homes = np.empty((count, n), dtype=np.uint16)
+    homes = np.empty((count, n), dtype=np.uint8)
     arguments = points, np.ascontiguousarray(directions, dtype=np.float32), homes
     in_parallel(_project_and_bin, *arguments, items=n, work=2 * homes.size)
 
@@ -67,14 +48,14 @@ def random_trees(points: Singles, count: int, depth: int, rng: np.random.Generat
 
 
 def _project_and_bin(
-    points: Singles, directions: Singles, homes: Nodes, start: int, stop: int
+    points: Singles, directions: Singles, homes: Bins, start: int, stop: int
 ) -> None:
     _bin_rows(points, directions, np.empty(len(homes), dtype=np.float32), homes, start, stop)
 
 
 @kernel
 def _bin_rows(
-    points: Singles, directions: Singles, z: Singles, homes: Nodes, start: int, stop: int
+    points: Singles, directions: Singles, z: Singles, homes: Bins, start: int, stop: int
 ) -> None:
     one, half = np.float32(1), np.float32(BINS / 2 - 0.001)
     for i in range(start, stop):

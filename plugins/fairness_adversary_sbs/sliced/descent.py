@@ -1,0 +1,80 @@
+"""Minimises a smoothed W₁ on a forest, Σ length · √(flow² + δ²), over the feasible set.
+
+The problem is stiff: moving a mean costs far more than moving a covariance, so plain and even
+accelerated gradient steps crawl. Here each step searches the plane of the projected gradient and
+the previous move, as conjugate gradients do. Flows are linear in μ, so the search runs on edges
+and never touches the rows. Its step lengths minimise the quadratic that touches the cost from
+above (as in iteratively reweighted least squares), which leaves no step size to choose.
+"""
+
+import numpy as np
+
+from fairness_adversary_sbs.arrays import Floats
+from fairness_adversary_sbs.feasible import FeasibleSet
+from fairness_adversary_sbs.sliced.forest import Forest
+
+#: δ, as a multiple of the typical flow. It thus shrinks as the distance does.
+SOFTNESS = 2.0
+
+
+class Descent:
+    """Holds the iterate `current`, which is always feasible and starts at case-control."""
+
+    def __init__(self, feasible: FeasibleSet) -> None:
+        self._feasible = feasible
+        self.current = feasible.case_control()
+        # Rows move in proportion to their cell's rate, as under multiplicative updates.
+        self._mobility = self.current
+        # How far to follow the gradient before projecting; it tracks the steps actually taken.
+        self._reach = 0.0
+
+    def train_on(self, forest: Forest) -> None:
+        self._forest = forest
+        self._flows = forest.flows(self.current - self._feasible.honest)
+        self._move, self._move_flows = np.zeros_like(self.current), np.zeros_like(self._flows)
+
+    def run(self, steps: int) -> None:
+        lengths, noise = self._forest.lengths, self._forest.noise
+        distance, total_noise = _dot(lengths, np.abs(self._flows)), _dot(lengths, noise)
+        if distance == 0 or total_noise == 0:
+            return
+        # δ follows each edge's sampling noise: small edges would drown in a common value.
+        softening = np.square(SOFTNESS * distance / total_noise * np.maximum(noise, 0.5))
+        for _ in range(steps):
+            self._step(softening)
+
+    def _step(self, softening: Floats) -> None:
+        forest, feasible, flows = self._forest, self._feasible, self._flows
+        smoothed = np.sqrt(flows**2 + softening)
+        curvatures = forest.lengths / smoothed
+        slopes = curvatures * flows
+        gradient = forest.potentials(slopes)
+        self._reach = self._reach or 0.1 / (float(gradient.std()) or 1.0)
+
+        gradient *= self._mobility
+        probe = feasible.project(self.current - self._reach * gradient)
+        probe -= self.current
+        probe_flows = forest.flows(probe)
+        plane = np.stack([probe_flows, self._move_flows])
+        hessian = np.einsum("ie,je->ij", plane * curvatures, plane)
+        pull = -np.einsum("ie,e->i", plane, slopes)
+        if hessian[0, 0] == 0 or pull[0] <= 0:
+            return  # The projected gradient vanishes: this is the optimum.
+
+        along, again = np.linalg.lstsq(hessian, pull, rcond=1e-12)[0]
+        landed = feasible.project(self.current + along * probe + again * self._move)
+        landed_flows = forest.flows(landed - feasible.honest)
+        if _dot(forest.lengths, np.sqrt(landed_flows**2 + softening) - smoothed) > 0:
+            # The projection spoilt it. Towards the probe, every point is feasible.
+            along = min(1.0, pull[0] / hessian[0, 0])
+            landed, landed_flows = self.current + along * probe, flows + along * probe_flows
+
+        # Beyond the cap, μ would be lost in the rounding of the step.
+        self._reach = min(self._reach * min(max(along, 0.3), 3.0), 1e4 / np.abs(gradient).max())
+        self._move, self._move_flows = landed - self.current, landed_flows - flows
+        self.current, self._flows = landed, landed_flows
+
+
+def _dot(left: Floats, right: Floats) -> float:
+    """BLAS would split a long sum by its number of threads, and so change the last digits."""
+    return float(np.einsum("i,i", left, right))
