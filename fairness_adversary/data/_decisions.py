@@ -1,245 +1,296 @@
-from __future__ import annotations
+"""The table that every verb and plugin works on."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from fairness_adversary.data._arrays import Bools, Floats, Ints, read_only
+from fairness_adversary.data._contents import Contents, Reading
+from fairness_adversary.data._frames import join_arrays
+from fairness_adversary.data._groups import JOINER
+from fairness_adversary.data._interpret import interpret
+from fairness_adversary.data._leaks import restatement_notes
+from fairness_adversary.data._numbers import Conventions
+from fairness_adversary.data._points import Encoding, describe_levels
+from fairness_adversary.data._request import Request
+from fairness_adversary.data._roles import Column, Roles, role_columns
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables import Source, read_table
+from fairness_adversary.tables import Source
+from fairness_adversary.tables._names import counted
 
-
-@dataclass(frozen=True)
-class Roles:
-    group: tuple[str, ...]
-    decision: str | None = None
-    truth: str | None = None
-    score: str | None = None
-    favorable: tuple[str, ...] = ()
-    truth_favorable: tuple[str, ...] = ()
-    threshold: float | None = None
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    use: str
-    reason: str = ""
-
-
-def _many(value):
-    return () if value is None else tuple(value) if isinstance(value, list | tuple) else (value,)
-
-
-def _favoured(cells, values):
-    wanted = [str(v).lower() for v in _many(values)] or ["1", "1.0", "true"]
-    return cells.astype(str).str.lower().isin(wanted).to_numpy()
-
-
-def _typed(cells):
-    try:
-        return pd.to_numeric(cells).astype(float)
-    except (ValueError, TypeError):
-        return cells.astype("category")
+_ROW_ARRAYS = ("group", "decision", "truth", "score", "source_rows")
+_FINGERPRINT_ROWS = 50_000
+_UNREAD = Contents.of(pd.DataFrame(), Roles(()), Reading())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decisions:
+    """A table of decisions about people, with the role of each column settled.
+
+    Make one with `from_frame`, `from_arrays` or `read_decisions`. Arrays have one entry for each
+    row and are read-only.
+    """
+
     frame: pd.DataFrame
+    """The cells exactly as they came: all text, if from CSV."""
     roles: Roles
-    group: Any
+    group: Ints
+    """Positions in `group_names`, or -1 for unknown."""
     group_names: tuple[str, ...]
-    decision: Any
-    truth: Any
-    score: Any
-    source_rows: Any
+    decision: Bools | None
+    """True for favourable."""
+    truth: Floats | None
+    """1 for favourable, 0 for not, NaN for unknown."""
+    score: Floats | None
+    source_rows: Ints
+    """The position of each row in the user's table."""
     source: Source | None = None
-    origin: object = None
+    origin: Any = None
+    """Whatever a toolkit's plugin needs to rebuild its own dataset."""
     notes: tuple[str, ...] = ()
-    _features: Any = None
+    """What reading merged, assumed or left out, in plain sentences."""
+    _contents: Contents = field(default=_UNREAD, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name in _ROW_ARRAYS:
+            if (array := getattr(self, name)) is not None:
+                array = read_only(np.asarray(array))
+                if array.shape != (len(self.frame),):
+                    raise InputError(f"{name} has shape {array.shape} for {len(self.frame)} rows.")
+                object.__setattr__(self, name, array)
+        # `dataclasses.replace` hands on the contents, which may then describe another table.
+        if self._contents.frame is not self.frame or self._contents.roles != self.roles:
+            contents = Contents.of(self.frame, self.roles, self._contents.reading)
+            object.__setattr__(self, "_contents", contents)
 
     @classmethod
     def from_frame(
         cls,
-        frame,
+        frame: Any,
         *,
-        group,
-        decision,
-        favorable=None,
-        truth=None,
-        truth_favorable=None,
-        score=None,
-        features=None,
-        ignore=None,
-        keep_groups=None,
-        threshold=None,
-    ):
-        group = _many(group)
-        for name in (*group, decision, truth, score):
-            if name is not None and name not in frame:
-                raise InputError(f"There is no column {name!r}.")
-        labels = frame[group[0]].astype(str)
-        for name in group[1:]:
-            labels = labels + " & " + frame[name].astype(str)
-        rows = (
-            np.flatnonzero(labels.isin(_many(keep_groups)))
-            if keep_groups
-            else np.arange(len(frame))
+        group: Any,
+        decision: Any,
+        favorable: Any = None,
+        truth: Any = None,
+        truth_favorable: Any = None,
+        score: Any = None,
+        features: Any = None,
+        ignore: Any = None,
+        keep_groups: Any = None,
+        threshold: float | None = None,
+        low_is_favorable: bool = False,
+        drop_undecided: bool = False,
+        decimal: str | None = None,
+        day_first: bool | None = None,
+    ) -> Self:
+        """Read a pandas or polars DataFrame, or a two-dimensional or structured NumPy array.
+
+        Args:
+            group: A column, or several for their intersections.
+            decision: A column, or None for a reference without decisions.
+            favorable: The good decision, or several. Not needed for 0/1, -1/1 and booleans.
+            truth: The column with what really happened.
+            truth_favorable: Its good values. By default `favorable` if that occurs there, else 1.
+            score: The column with the model's scores.
+            features: The columns that describe a row. By default, all without a role.
+            ignore: Columns that are not features.
+            keep_groups: Keep only the rows of these groups.
+            threshold: The decision column holds scores, favourable at or above this.
+            low_is_favorable: Scores below `threshold` are the favourable ones instead.
+            drop_undecided: Leave out rows with a blank decision, instead of refusing them.
+            decimal: "." or ",", for text such as 1,234 that its column does not settle.
+            day_first: The same for dates such as 01/02/2024.
+        """
+        request = Request(
+            group=group,
+            decision=decision,
+            favorable=favorable,
+            truth=truth,
+            truth_favorable=truth_favorable,
+            score=score,
+            features=features,
+            ignore=ignore,
+            keep_groups=keep_groups,
+            threshold=threshold,
+            low_is_favorable=low_is_favorable,
+            drop_undecided=drop_undecided,
         )
-        frame = frame.iloc[rows].reset_index(drop=True)
-        codes, names = pd.factorize(labels.iloc[rows], sort=True)
-        taken = (*group, decision, truth, score, *_many(ignore))
-        used = _many(features) or [c for c in frame if c not in taken]
-        return cls(
-            frame,
-            Roles(group, decision, truth, score, tuple(map(str, _many(favorable)))),
-            codes,
-            tuple(names),
-            None if decision is None else _favoured(frame[decision], favorable),
-            None if truth is None else _favoured(frame[truth], truth_favorable).astype(float),
-            None if score is None else frame[score].astype(float).to_numpy(),
-            rows,
-            _features=pd.DataFrame({c: _typed(frame[c]) for c in used}, index=frame.index),
-        )
+        return cls(**interpret(frame, request, Conventions(decimal, day_first)))
 
     @classmethod
-    def from_arrays(cls, *, group, decision, truth=None, score=None, features=None, **labels):
-        given = {"group": group, "decision": decision, "truth": truth, "score": score}
-        frame = pd.DataFrame({k: np.asarray(v) for k, v in given.items() if v is not None})
-        if features is not None:
-            frame = frame.join(pd.DataFrame(features).reset_index(drop=True).rename(columns=str))
-        return cls.from_frame(frame, **{k: k if k in frame else None for k in given}, **labels)
+    def from_arrays(
+        cls,
+        *,
+        group: Any,
+        decision: Any,
+        truth: Any = None,
+        score: Any = None,
+        features: Any = None,
+        favorable: Any = None,
+        truth_favorable: Any = None,
+        threshold: float | None = None,
+        low_is_favorable: bool = False,
+        drop_undecided: bool = False,
+    ) -> Self:
+        """Read arrays, lists or Series. `group` and `features` may have several columns."""
+        outcomes = {"decision": decision, "truth": truth, "score": score}
+        frame, names = join_arrays({"group": group, **outcomes, "features": features})
+        column = {role: names[role][0] for role in outcomes if role in names}
+        return cls.from_frame(
+            frame,
+            group=names.get("group"),
+            decision=column.get("decision"),
+            truth=column.get("truth"),
+            score=column.get("score"),
+            features=names.get("features"),
+            favorable=favorable,
+            truth_favorable=truth_favorable,
+            threshold=threshold,
+            low_is_favorable=low_is_favorable,
+            drop_undecided=drop_undecided,
+        )
 
-    def __len__(self):
+    def __len__(self) -> int:
         return len(self.group)
 
-    @property
-    def features(self):
-        return self._features
-
-    feature_notes = ()
-
-    @property
-    def role_columns(self):
-        return tuple(Column(name, "group") for name in self.roles.group)
-
-    @property
-    def columns(self):
-        return self.role_columns + tuple(
-            Column(n, "number" if c.dtype == float else "category")
-            for n, c in self.features.items()
+    def __repr__(self) -> str:
+        return (
+            f"<Decisions: {counted(len(self), 'row')}, {counted(len(self.group_names), 'group')} "
+            f"of {JOINER.join(self.roles.group)!r}, decision {self.roles.decision!r}>"
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Unpickled arrays are writable again.
+        for name, value in state.items():
+            self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
 
     @cached_property
-    def _encoded(self):
-        blocks, names = [], []
-        group = pd.Series(pd.Categorical.from_codes(self.group, self.group_names))
-        for name, cells in [*self.features.items(), (self.roles.group[0], group)]:
-            if cells.dtype == float:
-                block = (
-                    ((cells - cells.mean()) / (cells.std(ddof=0) or 1))
-                    .fillna(0)
-                    .to_numpy()[:, None]
-                )
-            else:
-                block = pd.get_dummies(cells).to_numpy(float)
-                if block.shape[1] == 2:
-                    block = block[:, 1:] * 2**0.5
-            blocks.append(block)
-            names += [name] * block.shape[1]
-        return np.ascontiguousarray(np.hstack(blocks)), tuple(names)
+    def features(self) -> pd.DataFrame:
+        """Each feature as float64 (NaN for missing), or as a Categorical of canonical labels."""
+        values = self._contents.features.get().values
+        return pd.DataFrame(dict(values), index=self.frame.index, copy=False)
 
     @property
-    def points(self):
-        return self._encoded[0]
+    def role_columns(self) -> tuple[Column, ...]:
+        """How the columns with a role are used. This does not read the features."""
+        return role_columns(self.roles)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """How each column is used, in the table's order."""
+        features = self._contents.features.get()
+        uses = {column.name: column for column in self.role_columns}
+        for name, column in features.columns.items():
+            if isinstance(values := features.values.get(name), pd.Categorical):
+                column = replace(column, reason=describe_levels(values))
+            uses[column.name] = column
+        return tuple(uses[name] for name in self.frame)
+
+    @cached_property
+    def feature_notes(self) -> tuple[str, ...]:
+        """What reading the features merged or set aside, and warnings about them."""
+        features = self._contents.features.get()
+        leaks = () if self.decision is None else restatement_notes(features, self.decision)
+        return (*features.notes, *leaks)
+
+    @cached_property
+    def points(self) -> Floats:
+        """The rows as `(n, d)` points: standardised numbers, one-hot categories, then the group."""
+        return self._encoding.apply(self._contents.features.get(), self.group)
 
     @property
-    def point_columns(self):
-        return self._encoded[1]
+    def point_columns(self) -> tuple[str, ...]:
+        """The column behind each coordinate of `points`."""
+        return self._encoding.columns()
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        if self._contents.shared_encoding is not None:
+            shared = self._contents.shared_encoding.get()
+            if shared.group_names == self.group_names:
+                return shared
+        features = self._contents.features.get()
+        return Encoding.fit([features], [self.group], self.roles.group, self.group_names)
 
     @property
-    def attributes(self):
-        pairs = {c: pd.factorize(self.frame[c].astype(str), sort=True) for c in self.roles.group}
-        return {c: (codes, tuple(names)) for c, (codes, names) in pairs.items()}
+    def attributes(self) -> Mapping[str, tuple[Ints, tuple[str, ...]]]:
+        """Codes (-1 for unknown) and names for each group column on its own."""
+        if len(self.roles.group) == 1:
+            return {self.roles.group[0]: (self.group, self.group_names)}
+        attributes = self._contents.attributes.get().items()
+        return {name: (read_only(labels.codes), labels.names) for name, labels in attributes}
 
-    @property
-    def fingerprint(self):
-        return hashlib.sha256(self.group.tobytes()).hexdigest()
+    @cached_property
+    def fingerprint(self) -> str:
+        """SHA-256 of the roles, their values in every row, the file, and the cells.
 
-    def take(self, positions):
-        arrays = ("group", "decision", "truth", "score", "source_rows")
+        Of a long table's other cells it covers 50,000 evenly spaced rows.
+        """
+        described = (
+            self.roles,
+            self.group_names,
+            list(self.frame),
+            self.source and self.source.sha256,
+        )
+        digest = hashlib.sha256(repr(described).encode())
+        for name in _ROW_ARRAYS:
+            if (array := getattr(self, name)) is not None:
+                digest.update(np.ascontiguousarray(array).data)
+        for _, cells in self.frame.iloc[:: (len(self) - 1) // _FINGERPRINT_ROWS + 1 or 1].items():
+            plain = cells if cells.dtype.kind in "biuf" else cells.astype("str")
+            digest.update(pd.util.hash_pandas_object(plain, index=False).to_numpy().data)
+        return digest.hexdigest()
+
+    def take(self, positions: ArrayLike) -> Self:
+        """These rows in this order, with the same groups and types. Points are encoded afresh."""
+        rows = self._positions(positions)
+        arrays = {name: getattr(self, name) for name in _ROW_ARRAYS}
+        taken = {name: array[rows] for name, array in arrays.items() if array is not None}
+        return self._with(self._contents.take(rows), **taken)
+
+    def with_groups_from(self, permutation: ArrayLike) -> Self:
+        """The same rows, where row `i` has the group of row `permutation[i]`."""
+        order = self._positions(permutation)
+        if len(order) != len(self):
+            raise InputError(f"The permutation has {len(order):,} entries for {len(self):,} rows.")
+        return self._with(self._contents.with_groups_from(order), group=self.group[order])
+
+    def without_decisions(self) -> Self:
+        """The same rows without the decision and the score, which would give it away."""
+        return self._with(self._contents.without_decisions(), decision=None, score=None)
+
+    def with_decisions(self, decision: ArrayLike) -> Self:
+        """The same rows with another `decision` array. The frame stays as it is."""
+        favoured = np.array(decision)
+        if favoured.dtype != bool and not np.isin(favoured, (0, 1)).all():
+            raise InputError("Decisions must be booleans, True for favourable.")
+        return replace(self, decision=favoured.astype(bool))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy for the user's own code. Clean columns of a text file are numbers or booleans."""
+        natural = self._contents.natural
+        frame = (self.frame if natural is None else natural.get()).copy()
+        headers = self._contents.reading.headers
+        return frame.rename(columns=headers) if headers else frame
+
+    def _with(self, contents: Contents, **changes: Any) -> Self:
         return replace(
-            self,
-            frame=self.frame.iloc[positions].reset_index(drop=True),
-            _features=self.features.iloc[positions].reset_index(drop=True),
-            **{a: getattr(self, a)[positions] for a in arrays if getattr(self, a) is not None},
+            self, frame=contents.frame, roles=contents.roles, _contents=contents, **changes
         )
 
-    def with_groups_from(self, permutation):
-        moved = {c: self.frame[c].array[permutation] for c in self.roles.group}
-        return replace(self, frame=self.frame.assign(**moved), group=self.group[permutation])
-
-    def without_decisions(self):
-        frame = self.frame.drop(columns=[c for c in (self.roles.decision, self.roles.score) if c])
-        roles = replace(self.roles, decision=None, score=None)
-        return replace(self, frame=frame, roles=roles, decision=None, score=None)
-
-    def with_decisions(self, decision):
-        return replace(self, decision=np.asarray(decision, bool))
-
-    def to_frame(self):
-        frame = self.frame.copy()
-        for name in frame if self.source else ():
-            try:
-                frame[name] = pd.to_numeric(frame[name])
-            except ValueError:
-                continue
-        return frame
-
-
-def read_decisions(path, *, decision_optional=False, **roles):
-    frame, source = read_table(path)
-    for role in ("decision", "truth", "score") if decision_optional else ():
-        if roles.get(role) not in frame:
-            roles[role] = None
-    return replace(Decisions.from_frame(frame, **roles), source=source)
-
-
-def align(benchmark, reference):
-    names = tuple(sorted({*benchmark.group_names, *reference.group_names}))
-    shared = [c for c in benchmark.features if c in reference.features]
-    features = pd.concat(
-        [benchmark.features[shared], reference.features[shared]], ignore_index=True
-    )
-    features = features.apply(lambda c: c if c.dtype == float else c.astype("category"))
-    pair = [
-        replace(
-            t,
-            group=np.array([*map(names.index, t.group_names), -1])[t.group],
-            group_names=names,
-            _features=features.iloc[rows].reset_index(drop=True),
-        )
-        for t, rows in (
-            (benchmark, slice(len(benchmark))),
-            (reference, slice(len(benchmark), None)),
-        )
-    ]
-    points, columns = replace(
-        pair[0], group=np.r_[pair[0].group, pair[1].group], _features=features
-    )._encoded
-    pair[0].__dict__["_encoded"] = points[: len(benchmark)], columns
-    pair[1].__dict__["_encoded"] = points[len(benchmark) :], columns
-    return pair[0], pair[1]
-
-
-def match_rows(benchmark, reference):
-    both = pd.concat([t.features.assign(_group=t.group) for t in (benchmark, reference)])
-    keys = pd.util.hash_pandas_object(both, index=False).to_numpy()
-    left, right = (
-        pd.MultiIndex.from_arrays([k, pd.Series(k).groupby(k).cumcount()])
-        for k in np.split(keys, [len(benchmark)])
-    )
-    return right.get_indexer(left)
+    def _positions(self, positions: ArrayLike) -> Ints:
+        rows = np.asarray(positions)
+        if rows.dtype == bool and rows.shape == (len(self),):
+            return np.flatnonzero(rows)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise InputError("Rows are chosen by a list of positions, or one boolean for each.")
+        # A negative position is more often a "not found" than a count from the end.
+        if rows.size and not 0 <= rows.min() <= rows.max() < len(self):
+            raise InputError(f"Positions must lie between 0 and {len(self) - 1:,}.")
+        return rows.astype(np.intp)

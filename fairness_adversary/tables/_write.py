@@ -1,28 +1,36 @@
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+"""From a DataFrame to a file in the format that its suffix names."""
+
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from fairness_adversary.errors import InputError
+from fairness_adversary.tables._atomic import atomic_path
+from fairness_adversary.tables._bytes import COMPRESSED_SUFFIXES
+from fairness_adversary.tables._delimited import write_delimited
+from fairness_adversary.tables._names import naming
+from fairness_adversary.tables._parquet import write_parquet
+from fairness_adversary.tables._records import write_records
 from fairness_adversary.tables._source import Source
+from fairness_adversary.tables._workbook import write_workbook
+
+_TEXT_FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_BINARY_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}
 
 
-def check_output(path: str | Path, protect: Sequence[Path] = ()) -> None:
-    if Path(path).exists() and any(Path(path).samefile(other) for other in protect):
-        raise InputError(f"{path} is an input. Choose another name for the output.")
-
-
-@contextmanager
-def atomic_path(path: str | Path, protect: Sequence[Path] = ()) -> Iterator[Path]:
-    check_output(path, protect)
-    draft = Path(path).with_name(f".{os.getpid()}.{Path(path).name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def output_format(path: str | Path) -> str:
+    """The format that `write_table` would use. An unknown suffix is refused."""
+    name = Path(Path(path).name.lower())
+    if name.suffix in _BINARY_FORMATS:
+        return _BINARY_FORMATS[name.suffix]
+    suffix = Path(name.stem).suffix if name.suffix in COMPRESSED_SUFFIXES else name.suffix
+    if suffix not in _TEXT_FORMATS:
+        raise InputError(
+            f"{path}: The suffix names no table format. Use .parquet, .xlsx, .csv, .tsv or .jsonl; "
+            f"the last three may be followed by one of {', '.join(COMPRESSED_SUFFIXES)}."
+        )
+    return _TEXT_FORMATS[suffix]
 
 
 def write_table(
@@ -32,5 +40,22 @@ def write_table(
     like: Source | None = None,
     protect: Sequence[Path] = (),
 ) -> None:
-    with atomic_path(path, protect) as draft:
-        frame.to_csv(draft, index=False, sep=like.separator if like else ",")
+    """Write the cells as they are, without the index, whole or not at all.
+
+    A CSV file takes the separator of `like`. Neither `like` nor any of `protect` is replaced.
+    """
+    kind = output_format(path)
+    inputs = [*protect, like.path] if like else protect
+    with atomic_path(path, inputs) as draft, naming(Path(path)):
+        match kind:
+            case "parquet":
+                write_parquet(frame, draft)
+            case "xlsx":
+                write_workbook(frame, draft)
+            case "jsonl":
+                write_records(frame, draft)
+            case "tsv":
+                write_delimited(frame, draft, "\t", like)
+            case _:
+                inherited = like.separator if like and like.format == "csv" else None
+                write_delimited(frame, draft, inherited or ",", like)

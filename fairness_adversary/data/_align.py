@@ -1,0 +1,191 @@
+"""Making two tables comparable, so that only their rows can tell them apart."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairness_adversary.data._arrays import Floats, Ints, recode
+from fairness_adversary.data._contents import Lazy
+from fairness_adversary.data._decisions import Decisions
+from fairness_adversary.data._features import Features, Values
+from fairness_adversary.data._groups import group_key
+from fairness_adversary.data._labels import YES_NO, as_number, label_order
+from fairness_adversary.data._points import Encoding
+from fairness_adversary.data._roles import Column
+from fairness_adversary.errors import InputError
+from fairness_adversary.tables._names import fold, listing
+
+_MATCH_BITS = 36
+"""Numbers are equal if they agree to about eleven digits: spreadsheets round off the last few."""
+
+
+def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisions]:
+    """The two tables with the same groups, features and categories, and points in one space.
+
+    Features take the benchmark's names and order. Those that only one table has are left out,
+    which the `notes` of both say.
+    """
+    tables = benchmark, reference
+    names, groups = _shared_groups(benchmark, reference)
+    features, notes = _shared_features(benchmark, reference)
+    encoding = Lazy(Encoding.fit, features, groups, benchmark.roles.group, names)
+    first, second = (
+        table._with(
+            replace(table._contents, features=Lazy.of(shared), shared_encoding=encoding),
+            group=group,
+            group_names=names,
+            notes=tuple(dict.fromkeys((*table.notes, *notes))),
+        )
+        for table, group, shared in zip(tables, groups, features, strict=True)
+    )
+    return first, second
+
+
+def match_rows(benchmark: Decisions, reference: Decisions) -> Ints:
+    """For each benchmark row, the position of an equal reference row, or -1. None is used twice.
+
+    Rows are equal in group, shared features and, where both tables have one, decision.
+    """
+    benchmark, reference = align(benchmark, reference)
+    pairs = [(benchmark.group, reference.group)]
+    if benchmark.decision is not None and reference.decision is not None:
+        pairs.append((benchmark.decision.astype(np.intp), reference.decision.astype(np.intp)))
+    for name, cells in benchmark.features.items():
+        pairs.append((_comparable(cells), _comparable(reference.features[name])))
+
+    kinds = np.zeros(len(benchmark) + len(reference), dtype=np.intp)
+    for pair in pairs:
+        codes, values = pd.factorize(np.concatenate(pair), use_na_sentinel=False)
+        kinds, _ = pd.factorize(kinds * len(values) + codes)
+    # The k-th benchmark row of a kind gets the k-th reference row of that kind.
+    wanted, offered = (
+        pd.Index(side * len(kinds) + pd.Series(side).groupby(side).cumcount().to_numpy())
+        for side in np.split(kinds, [len(benchmark)])
+    )
+    return np.asarray(offered.get_indexer(wanted))
+
+
+def _comparable(cells: pd.Series) -> NDArray[Any]:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return np.asarray(cells.array.codes)
+    mantissa, exponent = np.frexp(cells.to_numpy())
+    return np.asarray(np.ldexp(np.round(mantissa * 2**_MATCH_BITS), exponent - _MATCH_BITS - 1))
+
+
+def _shared_groups(
+    benchmark: Decisions, reference: Decisions
+) -> tuple[tuple[str, ...], list[Ints]]:
+    ours, theirs = ([fold(name) for name in t.roles.group] for t in (benchmark, reference))
+    if len(ours) != len(theirs) or (ours != theirs and sorted(ours) == sorted(theirs)):
+        raise InputError(
+            f"The benchmark is grouped by {listing(benchmark.roles.group)} and the reference by "
+            f"{listing(reference.roles.group)}. Give both the same group columns, in one order."
+        )
+    if benchmark.group_names == reference.group_names:
+        return benchmark.group_names, [benchmark.group, reference.group]
+
+    keys = [[group_key(name) for name in table.group_names] for table in (benchmark, reference)]
+    if set(keys[0]).isdisjoint(keys[1]):
+        raise InputError(
+            f"The benchmark's groups are {listing(benchmark.group_names)} and the reference's are "
+            f"{listing(reference.group_names)}, so they share none. Use the same labels in both."
+        )
+    names = dict(zip(keys[1] + keys[0], reference.group_names + benchmark.group_names, strict=True))
+    position = {key: at for at, key in enumerate(sorted(names))}
+    return tuple(names[key] for key in position), [
+        recode(table.group, [position[key] for key in own])
+        for table, own in zip((benchmark, reference), keys, strict=True)
+    ]
+
+
+def _shared_features(
+    benchmark: Decisions, reference: Decisions
+) -> tuple[list[Features], list[str]]:
+    ours, theirs = benchmark._contents.features.get(), reference._contents.features.get()
+    partners = _partners(list(ours.values), list(theirs.values))
+    shared: list[dict[str, Values]] = [{}, {}]
+    notes = []
+    for name, partner in partners.items():
+        uses = ours.columns[name].use, theirs.columns[partner].use
+        pair = _reconcile(ours.values[name], theirs.values[partner], uses)
+        if pair is None:
+            notes.append(
+                f"Left out {name!r}: a {uses[0]} in the benchmark, a {uses[1]} in the reference."
+            )
+            continue
+        if uses == ("category", "category") and _share_no_level(
+            ours.values[name], theirs.values[partner]
+        ):
+            notes.append(f"The tables share no value of {name!r}. Check that both code it alike.")
+        shared[0][name], shared[1][name] = pair
+
+    roles = {fold(c.name) for table in (benchmark, reference) for c in table.role_columns}
+    for side, own, paired in (
+        ("benchmark", ours, partners),
+        ("reference", theirs, partners.values()),
+    ):
+        if lone := [n for n in own.values if n not in paired and fold(n) not in roles]:
+            notes.append(f"Left out {listing(lone)}, usable as a feature in the {side} only.")
+    return [
+        _narrowed(ours, shared[0], {name: name for name in shared[0]}),
+        _narrowed(theirs, shared[1], {partners[name]: name for name in shared[1]}),
+    ], notes
+
+
+def _partners(ours: list[str], theirs: list[str]) -> dict[str, str]:
+    """For our columns, theirs of the same name, exactly or else up to case and word breaks."""
+    exact = set(ours) & set(theirs)
+    loose = {fold(name): name for name in theirs if name not in exact}
+    found = {name: name if name in exact else loose.pop(fold(name), None) for name in ours}
+    return {name: partner for name, partner in found.items() if partner is not None}
+
+
+def _narrowed(features: Features, values: dict[str, Values], shared: dict[str, str]) -> Features:
+    """`features` with only `values`. `shared` maps its own names to those in `values`."""
+    columns = {}
+    for name, column in features.columns.items():
+        if name in shared:
+            is_converted = column.use == "category" and isinstance(values[shared[name]], np.ndarray)
+            columns[shared[name]] = Column(column.name, "number") if is_converted else column
+        elif name in features.values:
+            columns[name] = Column(column.name, "left out", "not comparable with the other table")
+        else:
+            columns[name] = column
+    return Features(values, columns, features.notes)
+
+
+def _reconcile(ours: Values, theirs: Values, uses: tuple[str, str]) -> tuple[Values, Values] | None:
+    if isinstance(ours, pd.Categorical) and isinstance(theirs, pd.Categorical):
+        if ours.categories.equals(theirs.categories):
+            return ours, theirs
+        if YES_NO.keys() >= {*ours.categories, *theirs.categories} and _share_no_level(
+            ours, theirs
+        ):
+            return _as_numbers(ours), _as_numbers(theirs)
+        levels = sorted({*ours.categories, *theirs.categories}, key=label_order)
+        return ours.set_categories(levels), theirs.set_categories(levels)
+    if uses[0] == uses[1]:
+        return ours, theirs
+    if "date" in uses:
+        return None
+    # Stray text, leading zeros or yes and no made categories of what the other has as numbers.
+    first, second = _as_numbers(ours), _as_numbers(theirs)
+    for before, after in ((ours, first), (theirs, second)):
+        if 2 * np.count_nonzero(~np.isnan(after)) < np.count_nonzero(pd.notna(before)):
+            return None
+    return first, second
+
+
+def _as_numbers(values: Values) -> Floats:
+    if not isinstance(values, pd.Categorical):
+        return values
+    numbers = [as_number(YES_NO.get(level, level)) for level in values.categories]
+    table = np.array([np.nan if n is None else float(n) for n in [*numbers, None]])
+    return np.asarray(np.where(np.isinf(table), np.nan, table)[values.codes])
+
+
+def _share_no_level(ours: pd.Categorical, theirs: pd.Categorical) -> bool:
+    return not ours.categories.isin(theirs.categories).any()

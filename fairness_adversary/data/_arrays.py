@@ -1,0 +1,25 @@
+"""The array types of this package."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    """A view that cannot be written to. The array itself stays as it was."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def recode(codes: NDArray[Any], new_codes: Any) -> Ints:
+    """Replace each code by its entry in `new_codes`. The unknown, -1, stays -1."""
+    table = np.append(np.asarray(new_codes, dtype=np.intp), -1)
+    return table[codes]

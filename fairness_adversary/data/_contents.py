@@ -1,0 +1,145 @@
+"""What is worked out from a table's cells: on first use, and once for all of its subsets."""
+
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import pandas as pd
+
+from fairness_adversary.data._arrays import Ints
+from fairness_adversary.data._features import Features, read_features
+from fairness_adversary.data._groups import read_attribute
+from fairness_adversary.data._labels import Labels
+from fairness_adversary.data._natural import natural_types
+from fairness_adversary.data._numbers import Conventions
+from fairness_adversary.data._points import Encoding
+from fairness_adversary.data._roles import Roles, role_columns
+from fairness_adversary.errors import InputError
+from fairness_adversary.tables._names import naming
+
+T = TypeVar("T")
+
+
+class Lazy(Generic[T]):
+    """The result of a call, made on first use. Arguments that are `Lazy` are resolved first."""
+
+    def __init__(self, function: Callable[..., T], *arguments: Any) -> None:
+        self._call: tuple[Callable[..., T], tuple[Any, ...]] | None = (function, arguments)
+        self._value: T
+
+    @classmethod
+    def of(cls, value: T) -> "Lazy[T]":
+        lazy = cls(lambda: value)
+        lazy.get()
+        return lazy
+
+    def get(self) -> T:
+        if (call := self._call) is not None:
+            function, arguments = call
+            self._value = function(*(a.get() if isinstance(a, Lazy) else a for a in arguments))
+            self._call = None
+        return self._value
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Unresolved, a subset would drag its whole parent into the pickle.
+        if self._call is not None and any(isinstance(a, Lazy) for a in self._call[1]):
+            with suppress(InputError):
+                self.get()
+        return self.__dict__
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's choices on how to read the columns that have no role."""
+
+    conventions: Conventions = field(default_factory=Conventions)
+    chosen: tuple[str, ...] | None = None
+    ignored: tuple[str, ...] = ()
+    path: Path | None = None
+    headers: Mapping[str, Hashable] = field(default_factory=dict)
+    """The user's own label for each column whose label was not text."""
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """Valid for exactly this frame and these roles."""
+
+    frame: pd.DataFrame
+    roles: Roles
+    reading: Reading
+    features: Lazy[Features]
+    natural: Lazy[pd.DataFrame] | None
+    """None when the frame already has the user's own types."""
+    attributes: Lazy[dict[str, Labels]]
+    shared_encoding: Lazy[Encoding] | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, roles: Roles, reading: Reading) -> Self:
+        is_text = reading.conventions.separator is not None
+        labels = (*roles.group, *([roles.decision] if roles.threshold is None else []))
+        return cls(
+            frame,
+            roles,
+            reading,
+            Lazy(_features, frame, roles, reading),
+            Lazy(natural_types, frame, reading.conventions, labels) if is_text else None,
+            Lazy(_attributes, frame, roles),
+        )
+
+    def take(self, positions: Ints) -> Self:
+        return replace(
+            self._with_cells(partial(_take_rows, positions=positions)),
+            features=Lazy(Features.take, self.features, positions),
+            attributes=Lazy(_take_attributes, self.attributes, positions),
+            shared_encoding=None,
+        )
+
+    def with_groups_from(self, permutation: Ints) -> Self:
+        return replace(
+            self._with_cells(partial(_permute, names=self.roles.group, order=permutation)),
+            attributes=Lazy(_take_attributes, self.attributes, permutation),
+        )
+
+    def without_decisions(self) -> Self:
+        names = [name for name in (self.roles.decision, self.roles.score) if name is not None]
+        roles = Roles(
+            self.roles.group, truth=self.roles.truth, truth_favorable=self.roles.truth_favorable
+        )
+        return replace(self._with_cells(partial(pd.DataFrame.drop, columns=names)), roles=roles)
+
+    def _with_cells(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> Self:
+        natural = None if self.natural is None else Lazy(change, self.natural)
+        return replace(self, frame=change(self.frame), natural=natural)
+
+
+def _features(frame: pd.DataFrame, roles: Roles, reading: Reading) -> Features:
+    left_out = dict.fromkeys(reading.ignored, "ignored on request")
+    if reading.chosen is not None:
+        unchosen = [name for name in frame if name not in reading.chosen]
+        left_out = dict.fromkeys(unchosen, "not among the features named") | left_out
+    names = frame.columns.difference([column.name for column in role_columns(roles)], sort=False)
+    with naming(reading.path):
+        return read_features(
+            frame, names, left_out, reading.conventions, chosen=reading.chosen is not None
+        )
+
+
+def _attributes(frame: pd.DataFrame, roles: Roles) -> dict[str, Labels]:
+    return {name: read_attribute(frame[name]) for name in roles.group}
+
+
+def _take_attributes(attributes: dict[str, Labels], positions: Ints) -> dict[str, Labels]:
+    return {name: replace(a, codes=a.codes[positions]) for name, a in attributes.items()}
+
+
+def _take_rows(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+    return frame.take(positions).reset_index(drop=True)
+
+
+def _permute(frame: pd.DataFrame, names: tuple[str, ...], order: Ints) -> pd.DataFrame:
+    permuted = frame.copy(deep=False)
+    permuted[list(names)] = _take_rows(frame[list(names)], order)
+    return permuted

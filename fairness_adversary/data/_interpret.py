@@ -1,0 +1,159 @@
+"""From a frame and a request to the fields of `Decisions`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairness_adversary.data._arrays import Bools, Floats, Ints
+from fairness_adversary.data._contents import Contents, Reading
+from fairness_adversary.data._frames import as_frame
+from fairness_adversary.data._groups import intersect, read_attribute, rows_in_groups
+from fairness_adversary.data._labels import PLACEHOLDERS, Labels, canonical, spell
+from fairness_adversary.data._numbers import Conventions, NumberReader
+from fairness_adversary.data._outcomes import Outcome, apply_threshold, read_outcome, read_scores
+from fairness_adversary.data._request import Request
+from fairness_adversary.data._roles import role_columns, several
+from fairness_adversary.errors import InputError
+from fairness_adversary.tables import Source
+from fairness_adversary.tables._names import counted, listing, quoted
+
+
+def interpret(
+    table: Any, request: Request, conventions: Conventions, source: Source | None = None
+) -> dict[str, Any]:
+    frame, headers = as_frame(table, request.role_names)
+    if not len(frame):
+        raise InputError("The table has no rows.")
+    roles, absences = request.find_roles(frame)
+    notes = [*(source.notes if source else ()), *absences]
+    reader = NumberReader(frame, conventions)
+
+    attributes = {name: read_attribute(frame[name]) for name in roles.group}
+    keep = _kept_groups(attributes, request, notes)
+    decision = truth = score = None
+    if roles.decision is not None:
+        outcome = _read_decision(frame[roles.decision], request, reader, keep)
+        notes += outcome.notes
+        keep = keep & _decided(frame[roles.decision], outcome.values, keep, request, notes)
+        decision = outcome.values[keep] == 1
+        roles = replace(
+            roles,
+            favorable=outcome.favorable,
+            threshold=None if request.threshold is None else float(request.threshold),
+            low_is_favorable=request.low_is_favorable,
+        )
+    if roles.truth is not None:
+        outcome = _read_truth(frame[roles.truth], request, keep, notes)
+        truth, roles = outcome.values[keep], replace(roles, truth_favorable=outcome.favorable)
+    if roles.score is not None:
+        score = read_scores(frame[roles.score], reader, keep)[keep]
+
+    group, group_names = intersect(attributes, keep)
+    if not group_names:
+        raise InputError(f"No row has a group in {listing(roles.group)}. Choose another column.")
+    notes += _group_notes(attributes, group, keep)
+
+    chosen = request.find_columns("features", list(frame))
+    if claimed := [column.name for column in role_columns(roles) if column.name in chosen]:
+        notes.append(f"Columns with a role do not also count as features: {listing(claimed)}.")
+    reading = Reading(
+        conventions,
+        None if request.features is None else chosen,
+        request.find_columns("ignore", list(frame)),
+        source.path if source else None,
+        headers,
+    )
+    frame = frame if keep.all() else frame[keep].reset_index(drop=True)
+    return {
+        "frame": frame,
+        "roles": roles,
+        "group": group,
+        "group_names": group_names,
+        "decision": decision,
+        "truth": truth,
+        "score": score,
+        "source_rows": np.flatnonzero(keep),
+        "source": source,
+        "notes": tuple(notes),
+        "_contents": Contents.of(frame, roles, reading),
+    }
+
+
+def _kept_groups(attributes: dict[str, Labels], request: Request, notes: list[str]) -> Bools:
+    wanted = several(request.keep_groups)
+    if not wanted:
+        return np.ones(len(next(iter(attributes.values())).codes), dtype=bool)
+    keep = rows_in_groups(attributes, wanted, lenient=request.lenient)
+    if not keep.any():
+        raise InputError(
+            f"No row of {listing(list(attributes))} belongs to {listing([*map(spell, wanted)])}. "
+            "Name other groups in keep_groups (--keep-group)."
+        )
+    if not keep.all():
+        notes.append(f"Left out {counted((~keep).sum(), 'row')} outside the groups kept.")
+    return keep
+
+
+def _read_decision(
+    cells: pd.Series, request: Request, reader: NumberReader, keep: Bools
+) -> Outcome:
+    if request.threshold is None:
+        favorable = several(request.favorable)
+        return read_outcome(cells, favorable, option="favorable", lenient=request.lenient)
+    return apply_threshold(
+        cells.name,
+        read_scores(cells, reader, keep),
+        request.threshold,
+        low_is_favorable=request.low_is_favorable,
+        lenient=request.lenient,
+    )
+
+
+def _decided(
+    cells: pd.Series, values: Floats, keep: Bools, request: Request, notes: list[str]
+) -> Bools:
+    undecided = np.isnan(values) & keep
+    if undecided.any():
+        count, row = counted(undecided.sum(), "row"), int(undecided.argmax())
+        if not (keep & ~undecided).any():
+            raise InputError(f"Column {cells.name!r} holds no decisions. Choose another column.")
+        if not request.drop_undecided:
+            cell = cells.iloc[row]
+            shown = (
+                "is blank" if pd.isna(cell) or not canonical(cell) else f"has {quoted(spell(cell))}"
+            )
+            raise InputError(
+                f"Column {cells.name!r} has no decision in {count}: row {row + 1:,} {shown}. "
+                "Fill them in, or leave them out with drop_undecided (--drop-undecided)."
+            )
+        notes.append(f"Left out {count} without a decision in {cells.name!r}.")
+    return ~undecided
+
+
+def _read_truth(cells: pd.Series, request: Request, keep: Bools, notes: list[str]) -> Outcome:
+    stated, default = several(request.truth_favorable), several(request.favorable)
+    outcome = read_outcome(
+        cells, stated, option="truth_favorable", lenient=request.lenient, default=default
+    )
+    notes += outcome.notes
+    if not stated and (default or request.threshold is not None):
+        notes.append(
+            f"In {cells.name!r}, took {listing(outcome.favorable)} as the favourable truth. "
+            "If that is wrong, set truth_favorable (--truth-favorable)."
+        )
+    if unknown := int(np.isnan(outcome.values[keep]).sum()):
+        notes.append(f"The truth in {cells.name!r} is unknown for {counted(unknown, 'row')}.")
+    return outcome
+
+
+def _group_notes(attributes: dict[str, Labels], group: Ints, keep: Bools) -> Iterator[str]:
+    for name, labels in attributes.items():
+        yield from labels.merge_notes(name)
+        if (labels.rows_with(PLACEHOLDERS) & keep).any():
+            odd = listing(labels.names_of(PLACEHOLDERS))
+            yield f"In {name!r}, only an empty cell is unknown; counted as a group: {odd}."
+    if unknown := int((group < 0).sum()):
+        yield f"The group is unknown for {counted(unknown, 'row')}."

@@ -1,0 +1,181 @@
+"""Cells as numbers, however a spreadsheet or a country writes them."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from fairness_adversary.data._arrays import Bools, Floats, Ints
+from fairness_adversary.data._labels import PLACEHOLDERS, distinct, spell
+from fairness_adversary.errors import InputError
+
+_EXPONENT = r"(?:e[+-]?[0-9]+)?"
+_PLAIN = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
+_WITH_POINT = rf"{_PLAIN}|[+-]?[1-9][0-9]{{0,2}}(?:,[0-9]{{2,3}})*,[0-9]{{3}}(?:\.[0-9]*)?"
+_WITH_COMMA = (
+    rf"[+-]?(?:[0-9]+(?:,[0-9]+)?{_EXPONENT}|[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]+)?)"
+)
+_REWRITES = (
+    ("[−–]", "-"),
+    (r" ?[$€£¥₹] ?", ""),
+    (r"^\(([0-9][^()]*)\)$", r"-\1"),
+    (r"^([0-9][0-9., ]*)-$", r"-\1"),
+    (r"([0-9])[ '’]([0-9]{3})", r"\1\2"),
+    (r"([0-9])[ '’]([0-9]{3})", r"\1\2"),  # Matches cannot overlap, so millions take two passes.
+    (r" ?%$", ""),
+    ("^true$", "1"),
+    ("^false$", "0"),
+)
+_UNIT = r"^[^a-z]*[0-9] ([a-z][a-z/]*)$"
+_EVIDENCE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What settles a cell that can be read in two ways, when its own column does not."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+    separator: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal (--decimal) must be '.' or ',', not {self.decimal!r}.")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column as numbers. A placeholder such as `n/a` is missing; other text is stray."""
+
+    values: Floats
+    stray: Bools
+
+
+class NumberReader:
+    """Reads the columns of one table, which lend each other evidence of the decimal mark."""
+
+    def __init__(self, frame: pd.DataFrame, conventions: Conventions) -> None:
+        self._frame = frame
+        self._conventions = conventions
+
+    def read(self, name: str) -> Numbers:
+        cells = self._frame[name]
+        if cells.dtype.kind in "biuf":
+            return Numbers(_as_floats(cells), np.zeros(len(cells), dtype=bool))
+        return self.read_distinct(name, *distinct(cells))
+
+    def read_distinct(self, name: str, codes: Ints, cells: pd.Index) -> Numbers:
+        if cells.dtype.kind in "biuf":
+            values, stray = _as_floats(pd.Series(cells)), np.zeros(len(cells), dtype=bool)
+        elif cells.dtype == object:
+            # A true number among text must not be read by the text's decimal mark.
+            typed = np.array([isinstance(cell, Real | Decimal) for cell in cells], dtype=bool)
+            values, stray = self._parse(name, as_text(cells).mask(typed, ""))
+            values[typed] = [
+                float(str(cell)) if type(cell) is int else float(cell) for cell in cells[typed]
+            ]
+        else:
+            values, stray = self._parse(name, as_text(cells))
+        return Numbers(np.append(values, np.nan)[codes], np.append(stray, False)[codes])
+
+    def _parse(self, name: str, text: pd.Series) -> tuple[Floats, Bools]:
+        bare = _undecorated(text)
+        point, comma = _readings(bare)
+        either = point & comma & bare.str.contains("[.,]").to_numpy()
+        if either.any():
+            mark = _evident_mark(point, comma) or self._assumed_mark(name, bare[either].iloc[0])
+            point = point & ~either if mark == "," else point
+        comma = comma & ~point
+
+        values = np.full(len(text), np.nan)
+        values[point] = _cast(bare[point].str.replace(",", ""))
+        values[comma] = _cast(bare[comma].str.replace(".", "").str.replace(",", "."))
+        values[text.str.endswith("%").to_numpy()] /= 100
+        values[bare.str.fullmatch(r"[+-]?(?:inf|infinity|∞)").to_numpy()] = np.inf
+        values[bare.str.fullmatch(r"-(?:inf|infinity|∞)").to_numpy()] = -np.inf
+        return values, np.isnan(values) & ~is_placeholder(text)
+
+    def _assumed_mark(self, name: str, example: str) -> str:
+        separator = self._conventions.separator
+        if self._conventions.decimal:
+            return self._conventions.decimal
+        if separator == "," and "." in example:
+            return "."
+        if self._table_mark:
+            return self._table_mark
+        if separator == "," or ("." in example and separator != ";"):
+            return "."
+        whole = example.replace(".", "").replace(",", "")
+        raise InputError(
+            f"Column {name!r} holds {example!r}, which could be a fraction or {whole}. "
+            "Set decimal (--decimal) to the decimal mark, '.' or ','."
+        )
+
+    @cached_property
+    def _table_mark(self) -> str | None:
+        marks = set()
+        for _, cells in self._frame.iloc[:: len(self._frame) // _EVIDENCE_ROWS + 1].items():
+            if isinstance(cells.dtype, pd.StringDtype):
+                text = as_text(pd.Index(cells.dropna()))
+                point, comma = _readings(_undecorated(text))
+                if (point | comma | is_placeholder(text)).all():
+                    marks.add(_evident_mark(point, comma))
+        marks.discard(None)
+        return marks.pop() if len(marks) == 1 else None
+
+
+def as_text(cells: pd.Index) -> pd.Series:
+    """Cells that are not missing, as trimmed lower-case text."""
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    text = pd.Series(cells if is_text else [spell(cell) for cell in cells], dtype="str")
+    if not text.str.isascii().all():
+        text = text.str.normalize("NFKC")
+    return text.str.strip().str.strip("\0").str.lower()
+
+
+def is_placeholder(text: pd.Series) -> Bools:
+    return np.asarray(text.isin(["", "n.a.", *PLACEHOLDERS]))
+
+
+def _undecorated(text: pd.Series) -> pd.Series:
+    """Without currency signs, thousands spaces and a shared unit, and with a leading minus."""
+    decorated = ~text.str.fullmatch("[+-]?[0-9.,]*")
+    if not decorated.any():
+        return text
+    rest = text[decorated]
+    for pattern, replacement in _REWRITES:
+        rest = rest.str.replace(pattern, replacement, regex=True)
+    units = (
+        rest[rest.str.fullmatch(_UNIT.replace("([", "(?:["))]
+        .str.replace(_UNIT, r"\1", regex=True)
+        .unique()
+    )
+    if len(units) == 1:
+        rest = rest.str.removesuffix(f" {units[0]}")
+    return text.mask(decorated, rest)
+
+
+def _readings(text: pd.Series) -> tuple[Bools, Bools]:
+    """Which cells are numbers if the decimal mark is a point, and which if it is a comma."""
+    return text.str.fullmatch(_WITH_POINT).to_numpy(), text.str.fullmatch(_WITH_COMMA).to_numpy()
+
+
+def _evident_mark(point: Bools, comma: Bools) -> str | None:
+    needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
+    return None if needs_point == needs_comma else "." if needs_point else ","
+
+
+def _cast(text: pd.Series) -> Floats:
+    return np.asarray(text.astype("float64[pyarrow]"), dtype=np.float64)
+
+
+def _as_floats(cells: pd.Series) -> Floats:
+    if cells.dtype.kind == "f" and cells.dtype.itemsize == 4:
+        # Widened directly, 0.1 becomes 0.10000000149 and no longer equals the 0.1 of a CSV file.
+        cells = (
+            cells.astype("float32[pyarrow]").astype("string[pyarrow]").astype("float64[pyarrow]")
+        )
+    return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))

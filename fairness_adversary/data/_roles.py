@@ -1,0 +1,102 @@
+"""Which column plays which part."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fairness_adversary.errors import InputError
+from fairness_adversary.tables._names import closest, fold, listing, suggestion
+
+_NEAR_MISS = 0.7
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a role, as the table names them, and what counts as favourable."""
+
+    group: tuple[str, ...]
+    decision: str | None = None
+    truth: str | None = None
+    score: str | None = None
+    favorable: tuple[str, ...] = ()
+    truth_favorable: tuple[str, ...] = ()
+    threshold: float | None = None
+    low_is_favorable: bool = False
+    """Whether scores below the threshold are favourable, instead of those at or above it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column is used, and why."""
+
+    name: str
+    use: str
+    """One of group, decision, truth, score, number, date, category and left out."""
+    reason: str = ""
+
+
+def role_columns(roles: Roles) -> tuple[Column, ...]:
+    columns = [Column(name, "group") for name in roles.group]
+    if roles.decision is not None:
+        side = "below" if roles.low_is_favorable else "at least"
+        rule = listing(roles.favorable) if roles.threshold is None else f"{side} {roles.threshold}"
+        columns.append(Column(roles.decision, "decision", f"favourable: {rule}"))
+    if roles.truth is not None:
+        rule = listing(roles.truth_favorable)
+        columns.append(Column(roles.truth, "truth", f"favourable: {rule}"))
+    if roles.score is not None and roles.score != roles.decision:
+        columns.append(Column(roles.score, "score"))
+    return tuple(columns)
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """An option that takes one value or several, as a tuple."""
+    if value is None:
+        return ()
+    is_many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return tuple(value) if is_many and getattr(value, "ndim", 1) else (value,)
+
+
+def find_column(wanted: object, names: Sequence[str]) -> str | None:
+    """The column of that name, whatever its letter case and word breaks."""
+    if str(wanted) in names:
+        return str(wanted)
+    matches = [name for name in names if fold(name) == fold(str(wanted))]
+    if len(matches) > 1:
+        raise InputError(f"{wanted!r} could mean any of {listing(matches)}. Spell it exactly.")
+    return matches[0] if matches else None
+
+
+def require_column(wanted: object, names: Sequence[str], option: str) -> str:
+    if len(several(wanted)) != 1 or several(wanted)[0] is not wanted:
+        raise InputError(
+            f"{option} takes a column's name, not a {type(wanted).__name__}. "
+            "For the values themselves, use Decisions.from_arrays."
+        )
+    name = find_column(wanted, names)
+    if name is None:
+        raise InputError(
+            f"There is no column {wanted!r} for {option} (--{option})."
+            f"{suggestion(str(wanted), names)} The columns are {listing(names, 30)}."
+        )
+    return name
+
+
+def refuse_near_miss(wanted: object, unclaimed: Iterable[str], option: str) -> None:
+    """An optional column is absent only if nothing in the table looks like a misspelling of it."""
+    if (match := closest(str(wanted), unclaimed, _NEAR_MISS)) is not None:
+        raise InputError(
+            f"There is no column {wanted!r} for {option} (--{option}), but there is {match!r}. "
+            "Rename it if it is that column; if not, remove it or name it in ignore (--ignore)."
+        )
+
+
+def check_distinct(roles: Roles) -> None:
+    seen: dict[str, str] = {}
+    for column in role_columns(roles):
+        if column.name in seen:
+            raise InputError(
+                f"Column {column.name!r} is given as {seen[column.name]} and again as "
+                f"{column.use}. Give each role its own column."
+            )
+        seen[column.name] = column.use
