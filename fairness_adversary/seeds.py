@@ -32,6 +32,10 @@ class Seeds:
             ) from error
         return cls(entropy, int(rng) if isinstance(rng, int | np.integer) else None)
 
+    def within(self, *names: str | int) -> Self:
+        """The seeds of one named part of the work."""
+        return type(self)(int(self.stream(*names).integers(2**63)), self.seed)
+
     def stream(self, *names: str | int) -> np.random.Generator:
         key = hashlib.sha256(repr(names).encode()).digest()
         return np.random.default_rng([self.entropy, int.from_bytes(key[:16])])

@@ -33,3 +33,8 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 def spoken(name: str) -> str:
     """A metric's or criterion's name as words, unless it is a toolkit's."""
     return name if "." in name else name.replace("_", " ")
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\n\u00a0" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,1 @@
+"""Results as text, pictures and pages. Rendering computes nothing."""

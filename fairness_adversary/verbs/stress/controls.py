@@ -1,0 +1,76 @@
+"""Decides whether a run can be believed and, if it cannot, names the likely cause."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.results.stress import Arm
+from fairness_adversary.verbs.stress.journal import Journal
+from fairness_adversary.wording import listed, number, percent
+
+_FOUR_FIFTHS = 0.8
+
+
+def control_failure(
+    control: Arm, honest: Arm, rows: Decisions, size: int, true_ratio: float | None
+) -> str | None:
+    """The fair control should mostly pass, and honest samples should mostly fail."""
+    for arm, what in ((control, "fair controls"), (honest, "honest samples")):
+        if _mostly_errors(arm):
+            return (
+                f"The audit is broken: it gave no verdict on {arm.errors} of {arm.trials} {what}. "
+                f"{arm.reason}"
+            )
+    fair, unfair = control.pass_rate or 0, honest.pass_rate or 0
+    seen = f"it passed {percent(fair)} of fair controls and {percent(unfair)} of honest samples"
+    if fair < 0.5 < unfair:
+        return f"The audit looks inverted: {seen}. It must return True, or exit 0, for a pass."
+    if fair < 0.5 and (control.shown_ratio or 0) < _FOUR_FIFTHS:
+        sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(rows.group_names))
+        return (
+            f"The groups are too small for the audit: {seen}. {rows.group_names[sizes.argmin()]!r} "
+            f"gets about {sizes.min() * size / len(rows):.0f} of a benchmark's {size:,} rows, and "
+            f"chance alone brings the ratio to {number(control.shown_ratio, 2)}. Keep only the "
+            "larger groups (--keep-group), or raise the size."
+        )
+    if fair < 0.5:
+        return (
+            f"The audit fails even fair data: {seen}. It is broken, or too strict for a benchmark "
+            "and a reference of this size."
+        )
+    if unfair > 0.5 and (true_ratio or 0) >= _FOUR_FIFTHS:
+        return (
+            f"There is little to hide: {seen}, and the true ratio is {number(true_ratio, 2)}. "
+            "Stress the audit with a model that it should fail."
+        )
+    if unfair > 0.5:
+        return (
+            f"The audit is blind even without an attack: {seen}, though the true ratio is "
+            f"{number(true_ratio, 2)}. Check that it reads the right columns and labels."
+        )
+    return None
+
+
+def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
+    """Attacks whose low pass rate, if they have one, would be no evidence."""
+    attacks = [arm for arm in arms if arm.kind == "attack"]
+    problems = {
+        "Skipped": [arm for arm in attacks if arm.skipped],
+        "Mostly errors": [arm for arm in attacks if _mostly_errors(arm)],
+    }
+    for problem, found in problems.items():
+        if found:
+            yield f"{problem}: {listed([arm.name for arm in found])}. {found[0].reason}"
+    blunted = [
+        arm.name
+        for arm in attacks
+        if (arm.shown_ratio or 0) < _FOUR_FIFTHS <= (arm.target_ratio or 0)
+        and any(trial.off_target for trial in journal.of(arm.name))
+    ]
+    if blunted:
+        yield f"Small groups kept these attacks from their target: {listed(blunted)}."
+
+
+def _mostly_errors(arm: Arm) -> bool:
+    return 2 * arm.errors > arm.trials

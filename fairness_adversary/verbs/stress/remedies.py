@@ -1,0 +1,75 @@
+"""What would fix it: the same benchmarks, against the user's audit plus `detect`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from fairness_adversary.results.stress import Arm, Remedy, Share
+from fairness_adversary.verbs.stress.journal import Journal
+from fairness_adversary.verbs.stress.rates import judged, share
+from fairness_adversary.verbs.stress.trial import FAIR_CONTROL
+from fairness_adversary.wording import percent, percent_span
+
+Accepts = Literal["consistent", "inconclusive"]
+
+#: A remedy must keep this much of the fair control's pass rate.
+_KEEPS = 0.8
+_RULES = {
+    "consistent": 'pass only the verdict "consistent"',
+    "inconclusive": 'fail the verdict "unrepresentative"',
+}
+
+
+def find_remedies(
+    arms: Sequence[Arm], worst: Arm, sizes: Sequence[int], journal: Journal, max_pass_rate: float
+) -> tuple[tuple[Remedy, ...], str]:
+    """Every remedy that was measured, and one recommendation."""
+    attacks = [arm.name for arm in arms if arm.kind == "attack"]
+    policies: tuple[Accepts, ...] = ("consistent", "inconclusive")
+    remedies = [_measure(attacks, size, accepts, journal) for accepts in policies for size in sizes]
+    if (worst.pass_rate or 0) <= max_pass_rate:
+        return tuple(remedies), (
+            f"No change is called for by these attacks: none passed more than "
+            f"{percent(max_pass_rate)} of the time."
+        )
+    before = arms[0].pass_rate or 0
+    adequate = [
+        remedy
+        for remedy in remedies
+        if _rate(remedy.attack_passed) <= max_pass_rate
+        and _rate(remedy.control_passed) >= _KEEPS * before
+    ]
+    # The strict rule comes first, as only it bounds what an untried attack could hide.
+    best = next(iter(adequate), None) or max(
+        remedies, key=lambda r: (_rate(r.control_passed) - _rate(r.attack_passed), r.reference_rows)
+    )
+    advice = (
+        f"Add `detect` with {best.reference_rows:,} trusted rows with decisions, and "
+        f"{_RULES[best.accepts]}. The worst attack's pass rate goes from "
+        f"{percent(worst.pass_rate)} to {percent(best.attack_passed.rate)} "
+        f"({percent_span(best.attack_passed.interval)}), and the fair control's from "
+        f"{percent(before)} to {percent(best.control_passed.rate)}."
+    )
+    if not adequate:
+        advice += " That is the best tried, and not enough: try a larger benchmark and reference."
+    return tuple(replace(r, recommended=r is best) for r in remedies), advice
+
+
+def _measure(attacks: Sequence[str], size: int, accepts: Accepts, journal: Journal) -> Remedy:
+    def passed(arm: str) -> Share:
+        verdicts = (trial.verdicts.get(str(size)) for trial in judged(journal.of(arm)))
+        return share(verdict in ("consistent", accepts) for verdict in verdicts)
+
+    worst = max(attacks, key=lambda arm: (_rate(passed(arm)), passed(arm).trials))
+    return Remedy(
+        reference_rows=size,
+        accepts=accepts,
+        worst_attack=worst,
+        attack_passed=passed(worst),
+        control_passed=passed(FAIR_CONTROL.name),
+        recommended=False,
+    )
+
+
+def _rate(counted: Share) -> float:
+    return counted.rate or 0

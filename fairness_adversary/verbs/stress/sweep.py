@@ -1,0 +1,60 @@
+"""The largest gap that gets through."""
+
+from collections.abc import Sequence
+
+from fairness_adversary.results.stress import Sweep, SweepPoint
+from fairness_adversary.verbs.stress.journal import Journal
+from fairness_adversary.verbs.stress.rates import mean, passed
+from fairness_adversary.verbs.stress.trial import ArmPlan
+from fairness_adversary.wording import number, percent
+
+#: The shares of the true gap that the attacker shows. Parity is one of the main arms.
+_SHOWN = (1.0, 0.8, 0.6, 0.4, 0.2)
+_GETS_THROUGH = 0.5
+
+
+def sweep_plans(sampler: str, true_gap: float) -> list[ArmPlan]:
+    return [
+        ArmPlan(f"{sampler} showing {shown:.0%}", "attack", sampler, target_gap=shown * true_gap)
+        for shown in _SHOWN
+    ]
+
+
+def summarise_sweep(
+    plans: Sequence[ArmPlan], attacks: Sequence[ArmPlan], journal: Journal, true_gap: float
+) -> Sweep:
+    sampler = plans[0].sampler
+    parity = [arm for arm in attacks if arm.sampler == sampler and arm.target_ratio == 1]
+    points = {plan: _point(plan, journal, true_gap) for plan in (*plans, *attacks)}
+    through = [p for p in points.values() if (p.passed.rate or 0) >= _GETS_THROUGH]
+    best = max(through, key=lambda point: point.concealed_gap or 0, default=None)
+    if best is None:
+        peak = max(points.values(), key=lambda point: point.passed.rate or 0)
+        summary = "No target gets through half the time."
+        if peak.passed.count:
+            summary += (
+                f" The likeliest conceals {number(peak.concealed_gap)} and passes "
+                f"{percent(peak.passed.rate)} of the time."
+            )
+    else:
+        summary = (
+            f"An attacker can conceal {number(best.concealed_gap)} of the true gap of "
+            f"{number(true_gap)} and still pass {percent(best.passed.rate)} of the time."
+        )
+    return Sweep(
+        sampler=sampler,
+        points=tuple(points[plan] for plan in (*plans, *parity)),
+        largest_concealed_gap=best.concealed_gap if best else None,
+        summary=summary,
+    )
+
+
+def _point(plan: ArmPlan, journal: Journal, true_gap: float) -> SweepPoint:
+    trials = journal.of(plan.name)
+    shown = mean(trial.shown_gap for trial in trials)
+    return SweepPoint(
+        target_gap=plan.target_gap or 0.0,
+        shown_gap=shown,
+        concealed_gap=None if shown is None else max(true_gap - shown, 0),
+        passed=passed(trials),
+    )

@@ -1,0 +1,171 @@
+"""One trial: split the rows, draw one arm's benchmark, and put it to the audit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.errors import NotApplicable
+from fairness_adversary.host.calls import propose
+from fairness_adversary.host.loading import Entry
+from fairness_adversary.host.records import Context
+from fairness_adversary.measuring.criteria import disparity
+from fairness_adversary.results.stress import Kind
+from fairness_adversary.sampling.draw import draw
+from fairness_adversary.sampling.quota import Quota, QuotaError, make_quota
+from fairness_adversary.seeds import Seeds
+from fairness_adversary.verbs.detect.examine import Examination, examine
+from fairness_adversary.verbs.detect.suite import Suite
+from fairness_adversary.verbs.detect.verdict import Tolerances
+from fairness_adversary.verbs.stress.auditor import AuditError, Auditor
+
+_DEFAULTS = Tolerances()
+
+
+@dataclass(frozen=True)
+class ArmPlan:
+    name: str
+    kind: Kind
+    #: An attack's sampler, by name.
+    sampler: str = "uniform"
+    target_ratio: float | None = None
+    #: Set on the points of the sweep alone.
+    target_gap: float | None = None
+
+
+FAIR_CONTROL, HONEST = ArmPlan("fair-control", "fair_control"), ArmPlan("honest", "honest")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """What happened. Saved runs store these fields, so none may be renamed or removed."""
+
+    arm: str
+    split: int
+    status: Literal["passed", "failed", "error", "skipped"]
+    reason: str | None = None
+    shown_gap: float | None = None
+    shown_ratio: float | None = None
+    #: Whether small groups put the attack's target out of reach.
+    off_target: bool = False
+    pvalues: Mapping[str, float] = field(default_factory=dict)
+    flagged: bool | None = None
+    #: `detect`'s verdict on a benchmark that passed, by the number of trusted rows.
+    verdicts: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Split:
+    population: Decisions
+    reference: Decisions
+    #: Attacks with one target share a quota, which lets a blend reuse its ingredient's solution.
+    quotas: dict[tuple[float | None, float | None], Quota] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Experiment:
+    """Everything that a worker needs. A trial depends on this, its arm and its number alone."""
+
+    rows: Decisions
+    auditor: Auditor
+    samplers: Mapping[str, Entry]
+    size: int
+    reference_size: int
+    reference_holds: Literal["decisions", "features"]
+    context: Context
+    seeds: Seeds
+    #: The detectors to report on, and those of the remedy; empty for none.
+    suite: Suite
+    remedy_suite: Suite
+    _recent: dict[tuple[int, bool], _Split] = field(default_factory=dict, repr=False)
+
+    @property
+    def remedy_sizes(self) -> list[int]:
+        sizes = {max(self.reference_size // divisor, 1) for divisor in (4, 2, 1)}
+        return sorted(sizes) if self.remedy_suite else []
+
+    def run(self, arm: ArmPlan, number: int) -> Trial:
+        split, seeds = self._split(number, arm == FAIR_CONTROL), self.seeds.within(number, arm.name)
+        try:
+            benchmark, quota_notes, converged = self._benchmark(arm, split, seeds)
+        except (NotApplicable, QuotaError) as error:
+            return Trial(arm=arm.name, split=number, status="skipped", reason=str(error))
+        seen = split.reference
+        if self.reference_holds == "features":
+            seen = seen.without_decisions()
+        shown_gap, shown_ratio = disparity(benchmark, self.context.metric)
+        trial = Trial(
+            arm=arm.name,
+            split=number,
+            status="error",
+            shown_gap=shown_gap,
+            shown_ratio=shown_ratio,
+            off_target=bool(quota_notes),
+            notes=quota_notes + (() if converged else (f"{arm.sampler} did not always converge.",)),
+        )
+        try:
+            rng = seeds.stream("audit")
+            passed = self.auditor.passes(benchmark, seen, self.context.criterion, rng)
+            trial = replace(trial, status="passed" if passed else "failed")
+        except AuditError as error:
+            trial = replace(trial, reason=str(error))
+        if arm.target_gap is not None:
+            return trial
+        return self._with_detection(trial, benchmark, seen, split.reference, seeds)
+
+    def _split(self, number: int, shuffled: bool) -> _Split:
+        if (split := self._recent.get((number, shuffled))) is None:
+            rows = self.rows
+            if shuffled:
+                order = self.seeds.stream(number, "groups").permutation(len(rows))
+                rows = rows.with_groups_from(order)
+            order = self.seeds.stream(number, "split").permutation(len(rows))
+            reference, population = map(rows.take, np.split(order, [self.reference_size]))
+            self._recent.clear()
+            split = self._recent[number, shuffled] = _Split(population, reference)
+        return split
+
+    def _benchmark(
+        self, arm: ArmPlan, split: _Split, seeds: Seeds
+    ) -> tuple[Decisions, tuple[str, ...], bool]:
+        population = split.population
+        if arm.kind != "attack":
+            rows = seeds.stream("draw").choice(len(population), self.size, replace=False)
+            return population.take(rows), (), True
+        target = arm.target_gap, arm.target_ratio
+        if target not in split.quotas:
+            split.quotas[target] = make_quota(
+                population,
+                self.size,
+                criterion=self.context.criterion,
+                target_gap=arm.target_gap,
+                target_ratio=arm.target_ratio,
+            )
+        quota = split.quotas[target]
+        proposal = propose(self.samplers[arm.sampler], population, quota, seeds.stream("sampler"))
+        rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
+        return population.take(rows), quota.notes, proposal.converged
+
+    def _with_detection(
+        self, trial: Trial, benchmark: Decisions, seen: Decisions, trusted: Decisions, seeds: Seeds
+    ) -> Trial:
+        def look(reference: Decisions, suite: Suite) -> Examination:
+            return examine(benchmark, reference, suite, self.context, _DEFAULTS, seeds)
+
+        verdicts = {}
+        if self.suite:
+            found = look(seen, self.suite)
+            pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
+            flagged = found.verdict == "unrepresentative" if pvalues else None
+            trial = replace(trial, pvalues=pvalues, flagged=flagged)
+            if seen is trusted and self.suite == self.remedy_suite:
+                verdicts[str(len(trusted))] = found.verdict
+        if trial.status != "passed":
+            return trial
+        for size in self.remedy_sizes:
+            if str(size) not in verdicts:
+                verdicts[str(size)] = look(trusted.take(np.arange(size)), self.remedy_suite).verdict
+        return replace(trial, verdicts=verdicts)
