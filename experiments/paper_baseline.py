@@ -48,10 +48,11 @@ def held_out_ratios(
     excesses = [mass - quota.size / len(points) for mass in (case_control, *candidates)]
     totals = np.zeros(len(excesses))
     for direction in _directions(points.shape[1], 200, rng):
-        positions = points @ direction
+        # No BLAS here: its threads go on spinning, and would slow the next timed run.
+        positions = np.einsum("nd,d->n", points, direction)
         order = np.argsort(positions)
         spacings = np.diff(positions[order])
-        totals += [np.abs(np.cumsum(excess[order[:-1]])) @ spacings for excess in excesses]
+        totals += [(np.abs(np.cumsum(excess[order[:-1]])) * spacings).sum() for excess in excesses]
     return list(totals[1:] / totals[0])
 
 

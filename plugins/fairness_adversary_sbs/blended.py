@@ -33,7 +33,8 @@ class BlendedSBS:
         if getattr(first, "honest", False) or getattr(second, "honest", False):
             raise fa.InputError("An honest sampler meets no quota: blend with case-control.")
 
-        mix, converged, diagnostics = np.zeros(len(population)), True, {}
+        mix, converged = np.zeros(len(population)), True
+        diagnostics: dict[str, object] = {}
         parts = ("first", first, self.weight), ("second", second, 1 - self.weight)
         for label, sampler, share in parts:
             if share == 0:

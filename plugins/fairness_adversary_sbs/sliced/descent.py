@@ -3,7 +3,7 @@
 The problem is stiff: moving a mean costs far more than moving a covariance, so plain and even
 accelerated gradient steps crawl. Here each step searches the plane of the projected gradient and
 the previous move, as conjugate gradients do. Flows are linear in μ, so the search runs on edges
-and never touches the rows. Its step lengths minimise the quadratic that touches the cost from
+and not on rows. Its step lengths minimise the quadratic that touches the cost from
 above (as in iteratively reweighted least squares), which leaves no step size to choose.
 """
 
@@ -51,13 +51,12 @@ class Descent:
         gradient = forest.potentials(slopes)
         self._reach = self._reach or 0.1 / (float(gradient.std()) or 1.0)
 
-        gradient *= self._mobility
-        probe = feasible.project(self.current - self._reach * gradient)
+        probe = feasible.project(self.current - self._reach * self._mobility * gradient)
         probe -= self.current
-        probe_flows = forest.flows(probe)
-        plane = np.stack([probe_flows, self._move_flows])
+        # Only two step lengths depend on the probe's flows, so an estimate will do.
+        plane = np.stack([forest.rough_flows(probe), self._move_flows])
         hessian = np.einsum("ie,je->ij", plane * curvatures, plane)
-        pull = -np.einsum("ie,e->i", plane, slopes)
+        pull = -np.array([_dot(gradient, probe), _dot(slopes, self._move_flows)])
         if hessian[0, 0] == 0 or pull[0] <= 0:
             return  # The projected gradient vanishes: this is the optimum.
 
@@ -66,10 +65,11 @@ class Descent:
         landed_flows = forest.flows(landed - feasible.honest)
         if _dot(forest.lengths, np.sqrt(landed_flows**2 + softening) - smoothed) > 0:
             # The projection spoilt it. Towards the probe, every point is feasible.
-            along = min(1.0, pull[0] / hessian[0, 0])
+            probe_flows = forest.flows(probe)
+            along = min(1.0, pull[0] / (_dot(curvatures, probe_flows**2) or 1.0))
             landed, landed_flows = self.current + along * probe, flows + along * probe_flows
 
-        # Beyond the cap, μ would be lost in the rounding of the step.
+        # The cap keeps μ from being lost in the rounding of a huge step.
         self._reach = min(self._reach * min(max(along, 0.3), 3.0), 1e4 / np.abs(gradient).max())
         self._move, self._move_flows = landed - self.current, landed_flows - flows
         self.current, self._flows = landed, landed_flows

@@ -17,6 +17,7 @@ from fairness_adversary_sbs.kernels import in_parallel, kernel
 Homes = Bins | Nodes
 
 _TILE_ROWS = 2048
+_ROUGH_ROWS = 50_000
 
 
 class Forest:
@@ -32,6 +33,7 @@ class Forest:
         self, parents: Nodes, lengths: Floats, homes: Homes, leaf_lengths: Floats | None = None
     ) -> None:
         self._parents, self._homes = parents, homes
+        self._stride = max(1, homes.shape[1] // _ROUGH_ROWS)
         self._has_leaves = leaf_lengths is not None
         #: Scaled so that a sum over edges is a mean over slices.
         self.lengths: Floats = lengths.ravel() / len(parents)
@@ -47,10 +49,15 @@ class Forest:
 
     def flows(self, excess: Floats) -> Floats:
         """Return the flow on each edge, given μ − ν."""
-        flows = np.zeros(self._parents.shape)
-        arguments = self._parents, self._homes, excess, flows
-        in_parallel(_pass_up, *arguments, items=len(flows), work=self._homes.size)
-        return np.concatenate([flows.ravel(), excess]) if self._has_leaves else flows.ravel()
+        inner = self._inner_flows(self._homes, excess)
+        return np.concatenate([inner, excess]) if self._has_leaves else inner
+
+    def rough_flows(self, excess: Floats) -> Floats:
+        """Estimate the flows from a part of the rows, if every edge has rows to spare."""
+        if self._has_leaves or self._stride == 1:
+            return self.flows(excess)
+        part = excess[:: self._stride]
+        return self._inner_flows(self._thinned_homes, (part - part.mean()) * self._stride)
 
     def potentials(self, slopes: Floats) -> Floats:
         """Return for each row the sum of `slopes` over the edges above it: the transpose."""
@@ -66,6 +73,17 @@ class Forest:
         costs = self.lengths * np.abs(flows)
         slices, inner = len(self._parents), self._parents.size
         return np.asarray(slices * costs[:inner].reshape(slices, -1).sum(1) + costs[inner:].sum())
+
+    @cached_property
+    def _thinned_homes(self) -> Homes:
+        return self._homes[:, :: self._stride].copy()
+
+    def _inner_flows(self, homes: Homes, excess: Floats) -> Floats:
+        flows = np.zeros(self._parents.shape)
+        in_parallel(
+            _pass_up, self._parents, homes, excess, flows, items=len(flows), work=homes.size
+        )
+        return flows.ravel()
 
 
 # The loops over rows take four slices at a time, which halves their loads and stores. The loops

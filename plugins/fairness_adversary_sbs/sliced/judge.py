@@ -21,7 +21,7 @@ class Judge:
         self.ratio = self._score = 1.0
 
     def consider(self, candidate: Floats) -> float:
-        """Move `best` towards the candidate as far as that helps; return the relative gain.
+        """Move `best` towards the candidate as far as that helps; return the fall in the ratio.
 
         Part of the way is often better than either end: it keeps the signal and sheds overfit.
         """
@@ -31,7 +31,7 @@ class Judge:
         score, ratio, share = min((*self._rate(self._flows + s * towards), s) for s in _SHARES)
         if score >= self._score:
             return 0.0
-        gain = 1 - score / self._score
+        gain = self._score - score
         self.best = self.best + share * (candidate - self.best)
         self._flows = self._flows + share * towards
         self._score, self.ratio = score, ratio

@@ -41,9 +41,9 @@ def solve(
     held_out = slicer(framed, min(max(slices, FEWEST_HELD_OUT), MOST_HELD_OUT), rng)
     judge, descent = Judge(held_out, feasible), Descent(feasible)
 
-    # A round stalls if it cuts the held-out distance by less than this share. Fresh slices may
-    # succeed where the last ones stalled, whereas fixed ones would only overfit.
-    round_steps, least_gain, patience = (6, 0.02, 2) if fresh else (3, 0.05, 1)
+    # A round stalls if it gains less than this share of case-control's held-out distance. Fresh
+    # slices may succeed where the last ones stalled, whereas fixed ones would only overfit.
+    round_steps, least_gain, patience = (6, 0.005, 2) if fresh else (3, 0.025, 1)
     limit, steps, stalls = max_steps or MAX_STEPS, 0, 0
     with fa.track("sliced transport") as advance:
         while stalls < patience and steps < limit:

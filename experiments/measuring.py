@@ -1,0 +1,63 @@
+"""Timing, peak memory and tables, for the experiments on the attacks."""
+
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+import fairness_adversary as fa
+
+Result = TypeVar("Result")
+
+
+def timed(function: Callable[..., Result], *args: object, **kwargs: object) -> tuple[Result, float]:
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return result, time.perf_counter() - start
+
+
+def run_sampler(
+    spec: str, population: fa.Decisions, size: int, seed: int
+) -> tuple[fa.Proposal, float]:
+    """Time a sampler alone. The quota is new, so that no sampler can recall an answer."""
+    sampler, quota = fa.find_component("sampler", spec), fa.make_quota(population, size)
+    assert len(population.points) == len(quota.cells)  # Encodes the table before the clock starts.
+    answer, seconds = timed(sampler, population, quota, rng=np.random.default_rng(seed))
+    return answer if isinstance(answer, fa.Proposal) else fa.Proposal(answer), seconds
+
+
+def in_new_process(function: Callable[..., Result], *args: object) -> tuple[Result, float]:
+    """Return the function's result, and the peak memory in GB of a process that ran only it."""
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        return pool.submit(function, *args).result(), pool.submit(_peak_gigabytes).result()
+
+
+def spread(values: Sequence[float], digits: int = 2) -> str:
+    """Return "median (least to most)"."""
+    low, middle, high = min(values), statistics.median(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _peak_gigabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, ru_maxrss would include the parent's peak.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

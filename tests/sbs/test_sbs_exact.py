@@ -1,0 +1,105 @@
+"""Exact SBS against the linear program as its authors state it."""
+
+import gc
+import tracemalloc
+import weakref
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from sbs_cases import Cloud, assert_feasible, awkward_problems, biased, propose, transport_cost
+from scipy import sparse
+from scipy.optimize import linprog
+from scipy.spatial.distance import cdist
+
+import fairness_adversary as fa
+from fairness_adversary_sbs.exact import solver
+
+
+def dense_optimum(cloud, quota, metric="sqeuclidean"):
+    """Over all n² arcs: each row receives K/n and sends at most 1; each cell sends its count."""
+    n, costs = len(cloud), cdist(cloud.points, cloud.points, metric)
+    unit = costs.mean() or 1.0
+    sent = sparse.kron(sparse.eye(n), np.ones((1, n)))
+    received = sparse.kron(np.ones((1, n)), sparse.eye(n))
+    membership = sparse.csr_array(np.eye(len(quota.counts))[quota.cells].T)
+    result = linprog(
+        costs.ravel() / unit,
+        A_ub=sent,
+        b_ub=np.ones(n),
+        A_eq=sparse.vstack([received, membership @ sent]),
+        b_eq=np.r_[np.full(n, quota.size / n), quota.counts],
+        options={"dual_feasibility_tolerance": 1e-10},
+    )
+    assert result.success
+    return result.fun * unit / quota.size
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(problem=awkward_problems())
+def test_the_cost_is_the_dense_optimum(metric, problem):
+    cloud, quota = problem
+    proposal = propose(f"exact-sbs:cost={metric}", cloud, quota)
+    rounding = 1e-10 * cdist(cloud.points, cloud.points, metric).mean()
+    optimum = pytest.approx(dense_optimum(cloud, quota, metric), rel=1e-6, abs=rounding)
+    assert proposal.converged
+    assert proposal.diagnostics["optimality_gap"] < 1e-6
+    assert proposal.diagnostics["cost"] == optimum
+    assert transport_cost(cloud, proposal.probabilities, metric) == optimum
+
+
+def test_an_early_stop_is_flagged_and_its_gap_is_a_true_bound():
+    cloud, quota = biased(250, 2, 125)
+    optimum = dense_optimum(cloud, quota)
+    full = propose("exact-sbs", cloud, quota)
+    assert full.diagnostics["cost"] == pytest.approx(optimum, rel=1e-6)
+    assert full.diagnostics["rounds"] > 2
+
+    for rounds in range(1, full.diagnostics["rounds"]):
+        early = propose(f"exact-sbs:max_rounds={rounds}", cloud, quota)
+        cost, gap = early.diagnostics["cost"], early.diagnostics["optimality_gap"]
+        assert not early.converged
+        assert not early.diagnostics["optimal"]
+        assert cost * (1 - gap) <= optimum * (1 + 1e-9) <= cost * (1 + 1e-6)
+        assert_feasible(early.probabilities, quota)
+
+
+def test_memory_stays_far_below_all_pairs():
+    cloud, quota = biased(6000, 6, 600)
+    propose("exact-sbs", *biased(50, 6, 10))
+    tracemalloc.start()
+    try:
+        assert propose("exact-sbs", cloud, quota).converged
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < len(cloud) ** 2  # Not even one byte for each pair.
+
+
+def test_too_many_rows_are_refused_unless_subsampled():
+    cloud, quota = biased(600, 2, 100)
+    with pytest.raises(fa.NotApplicable, match="fast-sbs"):
+        propose("exact-sbs:max_rows=300", cloud, quota)
+    averaged = propose("exact-sbs:max_rows=300,bootstrap=10,subsample=300", cloud, quota)
+    assert not averaged.diagnostics["optimal"]
+    best, plain = (propose(name, cloud, quota) for name in ("exact-sbs", "case-control"))
+    costs = [transport_cost(cloud, answer.probabilities) for answer in (best, averaged, plain)]
+    assert costs[0] < costs[1] < 0.5 * costs[2]
+
+
+def test_a_blend_reuses_the_optimum_only_for_the_same_problem(monkeypatch):
+    calls, solve = [], solver.solve
+    monkeypatch.setattr(solver, "solve", lambda *a, **k: calls.append(1) or solve(*a, **k))
+    cloud, quota = biased(100, 2, 20)
+    propose("exact-sbs", cloud, quota).probabilities[:] = 0  # A caller cannot spoil the memo.
+    assert_feasible(propose("blended-sbs", cloud, quota).probabilities, quota)
+    assert len(calls) == 1
+    propose("exact-sbs:cost=euclidean", cloud, quota)
+    propose("exact-sbs:cost=euclidean", Cloud(cloud.points**2), quota)
+    assert len(calls) == 3
+
+    remembered = weakref.ref(quota)
+    del quota
+    gc.collect()
+    assert remembered() is None

@@ -1,0 +1,170 @@
+"""The sliced attacks: their parts against POT and SciPy, and what the whole achieves."""
+
+import numpy as np
+import ot
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from sbs_cases import (
+    assert_feasible,
+    awkward_problems,
+    biased,
+    propose,
+    sliced_ratio,
+    transport_cost,
+)
+from scipy.optimize import brentq
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
+
+import fairness_adversary as fa
+from fairness_adversary_sbs import trees
+from fairness_adversary_sbs.feasible import FeasibleSet
+from fairness_adversary_sbs.sliced import directions, forest, paper, slicers
+
+SLICERS = {
+    "lines": slicers.random_lines,
+    "trees": lambda points, count, rng: slicers.random_trees(points, count, 3, rng),
+}
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_the_papers_subgradient_is_pots_dual(rng):
+    points, mass = rng.standard_normal((40, 1)), rng.dirichlet(np.ones(40))
+    gradient = np.empty(40)
+    paper.subgradient(*paper.sort_along(points, np.ones(1)), mass, 1 / 40, gradient)
+    _, log = ot.emd(mass, ot.unif(40), np.abs(points - points.T), log=True)
+    np.testing.assert_allclose(gradient - gradient[0], log["u"] - log["u"][0], atol=1e-9)
+    assert gradient @ (mass - 1 / 40) == pytest.approx(log["cost"])
+
+
+def test_binned_lines_match_pot_even_with_an_outlier(rng):
+    points = rng.standard_normal((3000, 5)).astype(np.float32)
+    points[0] = 50
+    mass = np.exp(np.tanh(points[:, 0]).astype(float))
+    mass /= mass.sum()
+    lines = slicers.random_lines(points, 7, np.random.default_rng(1))
+    positions = points @ directions.random_directions(5, 7, np.random.default_rng(1)).T
+    exact = [ot.wasserstein_1d(z, z, mass, ot.unif(3000)) for z in positions.T]
+    binned = lines.distances(lines.flows(mass - 1 / 3000))
+    np.testing.assert_allclose(binned, exact, rtol=0.1)  # The outermost bins are wide.
+    assert binned.mean() == pytest.approx(np.mean(exact), rel=0.01)
+
+
+def test_tree_transport_matches_pot_on_path_lengths(rng):
+    points, mass = rng.standard_normal((80, 3)), rng.dirichlet(np.ones(80))
+    (tree,) = trees.random_trees(points, 1, depth=2, rng=rng)
+    nodes = len(tree.parents)
+    assert set(np.bincount(tree.parents[1:])) <= {0, 2, 3, 4, 5, 6, 7}
+    edges = np.arange(1, nodes + 80), np.r_[tree.parents[1:], tree.homes]
+    graph = coo_array((np.r_[tree.lengths[1:], tree.leaf_lengths], edges), shape=(nodes + 80,) * 2)
+    paths = shortest_path(graph.tocsr(), directed=False)[nodes:, nodes:].copy()
+    assert (paths >= ot.dist(points, metric="euclidean") - 1e-5).all()
+    assert tree.transport_cost(mass - 1 / 80) == pytest.approx(ot.emd2(mass, ot.unif(80), paths))
+
+
+def test_a_forest_agrees_with_its_trees(rng):
+    points, excess = rng.standard_normal((200, 3)).astype(np.float32), rng.standard_normal(200)
+    grown = trees.grow_trees(points, 5, 3, np.random.default_rng(1))
+    joined = slicers.random_trees(points, 5, 3, np.random.default_rng(1))
+    expected = np.mean([tree.transport_cost(excess) for tree in grown])
+    assert joined.distances(joined.flows(excess)).mean() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", SLICERS)
+def test_potentials_are_the_gradient_of_the_distance(kind, rng):
+    slices = SLICERS[kind](rng.standard_normal((60, 4)).astype(np.float32), 6, rng)
+    excess = rng.standard_normal(60)
+    gradient = slices.potentials(slices.lengths * np.sign(slices.flows(excess)))
+    above, below = (
+        np.array([slices.distances(slices.flows(excess + h * row)).mean() for row in np.eye(60)])
+        for h in (1e-6, -1e-6)
+    )
+    np.testing.assert_allclose(gradient, (above - below) / 2e-6, rtol=1e-5, atol=1e-6)
+
+
+def test_spread_directions_see_every_covariance_alike(rng):
+    lines = directions.random_directions(14, directions.enough_lines(10**6, 14), rng)
+    np.testing.assert_allclose(np.linalg.norm(lines, axis=1), 1)
+    # The bound is attained by spherical 4-designs; independent directions give about 1.5 times it.
+    assert np.mean((lines @ lines.T) ** 4) < 1.05 * 3 / (14 * 16)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(problem=awkward_problems())
+def test_projections_match_a_root_finder(problem):
+    _, quota = problem
+    feasible = FeasibleSet(quota)
+    values = 3 * np.random.default_rng(0).standard_normal(len(quota.cells))
+    for found, family in [
+        (feasible.project(values), lambda cell, t: (cell + t).clip(0, 1)),
+        (feasible.rescale(np.exp(values)), lambda cell, t: np.exp(cell + t).clip(0, 1)),
+    ]:
+        expected = []
+        cells = np.split(values, feasible.bounds[1:-1])
+        for cell, count in zip(cells, feasible.counts, strict=True):
+            surplus = lambda t, f=family, c=cell, k=count: f(c, t).sum() - k  # noqa: E731
+            expected.extend(family(cell, brentq(surplus, -800, 50)))
+        np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("attack", "most"),
+    [
+        ("fast-sbs", 0.5),
+        ("fast-sbs-random", 0.5),
+        ("fast-sbs:solver=paper", 0.7),
+        ("fast-sbs-random:solver=paper,epsilon=0.05", 0.7),
+    ],
+)
+def test_lines_beat_case_control_on_fresh_slices(attack, most):
+    cloud, quota = biased(1000, 2, 200)
+    proposal = propose(attack, cloud, quota)
+    assert proposal.converged
+    assert sliced_ratio(cloud, quota, proposal.probabilities) < most
+
+
+def test_rough_flows_lose_little(monkeypatch):
+    cloud, quota = biased(8000, 3, 800)
+    exact = propose("fast-sbs", cloud, quota)
+    monkeypatch.setattr(forest, "_ROUGH_ROWS", 2000)
+    rough = propose("fast-sbs", cloud, quota)
+    assert_feasible(rough.probabilities, quota)
+    ratios = [answer.diagnostics["held_out_ratio"] for answer in (exact, rough)]
+    assert ratios[0] != ratios[1] < 1.2 * ratios[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_overfitting_is_not_passed_on(seed):
+    cloud, quota = biased(5000, 14, 500, seed)
+    overfitted = propose("fast-sbs:slices=3", cloud, quota, seed)
+    assert sliced_ratio(cloud, quota, overfitted.probabilities) <= 1
+
+
+@pytest.mark.parametrize("attack", ["tree-sbs", "tree-sbs:fresh=true"])
+def test_trees_cut_the_true_transport_cost(attack):
+    cloud, quota = biased(600, 2, 120)
+    ours, plain = (propose(name, cloud, quota).probabilities for name in (attack, "case-control"))
+    assert transport_cost(cloud, ours) < 0.5 * transport_cost(cloud, plain)
+
+
+@pytest.mark.parametrize("attack", ["fast-sbs:", "tree-sbs:", "fast-sbs:solver=paper,"])
+def test_running_out_of_steps_is_reported(attack):
+    proposal = propose(attack + "max_steps=4", *biased(300, 2, 60))
+    assert not proposal.converged
+    assert proposal.diagnostics["steps"] == 4
+
+
+def test_compas_is_forged_almost_without_trace(data_dir):
+    frame = pd.read_csv(data_dir / "compas.csv").drop(columns="decile_score")
+    frame = frame[frame["race"].isin(["African-American", "Caucasian"])]
+    population = fa.Decisions.from_frame(
+        frame, group="race", decision="score_text", favorable="Low"
+    )
+    quota = fa.make_quota(population, 1000)
+    proposal = propose("fast-sbs", population, quota)
+    assert sliced_ratio(population, quota, proposal.probabilities) < 0.12
