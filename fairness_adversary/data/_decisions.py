@@ -22,6 +22,7 @@ from fairness_adversary.data._request import Request
 from fairness_adversary.data._roles import Column, Roles, role_columns
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
+from fairness_adversary.tables._cells import as_strings
 from fairness_adversary.tables._names import counted
 
 _ROW_ARRAYS = ("group", "decision", "truth", "score", "source_rows")
@@ -243,7 +244,7 @@ class Decisions:
             if (array := getattr(self, name)) is not None:
                 digest.update(np.ascontiguousarray(array).data)
         for _, cells in self.frame.iloc[:: (len(self) - 1) // _FINGERPRINT_ROWS + 1 or 1].items():
-            plain = cells if cells.dtype.kind in "biuf" else cells.astype("str")
+            plain = cells if cells.dtype.kind in "biufmM" else as_strings(cells)
             digest.update(pd.util.hash_pandas_object(plain, index=False).to_numpy().data)
         return digest.hexdigest()
 

@@ -23,7 +23,7 @@ def restatement_notes(features: Features, decision: Bools) -> Iterator[str]:
         if _mistakes(values[sample], decision[sample]) <= _MISTAKE_SHARE * rarer:
             yield (
                 f"Column {name!r} restates the decision, so any change in the decisions shows in "
-                "the features too. Name it in ignore (--ignore), or in score (--score) if it is one."
+                "the features too. Name it in ignore (--ignore) or, if it is one, score (--score)."
             )
 
 

@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairness_adversary.data._arrays import Bools, Floats, Ints
 from fairness_adversary.data._labels import PLACEHOLDERS, distinct, spell
@@ -29,7 +30,7 @@ _REWRITES = (
     ("^true$", "1"),
     ("^false$", "0"),
 )
-_UNIT = r"^[^a-z]*[0-9] ([a-z][a-z/]*)$"
+_WITH_UNIT = r"[^a-z]*[0-9] [a-z][a-z/]*"
 _EVIDENCE_ROWS = 1_000
 
 
@@ -74,9 +75,7 @@ class NumberReader:
             # A true number among text must not be read by the text's decimal mark.
             typed = np.array([isinstance(cell, Real | Decimal) for cell in cells], dtype=bool)
             values, stray = self._parse(name, as_text(cells).mask(typed, ""))
-            values[typed] = [
-                float(str(cell)) if type(cell) is int else float(cell) for cell in cells[typed]
-            ]
+            values[typed] = [float(Decimal(c) if isinstance(c, int) else c) for c in cells[typed]]
         else:
             values, stray = self._parse(name, as_text(cells))
         return Numbers(np.append(values, np.nan)[codes], np.append(stray, False)[codes])
@@ -148,11 +147,7 @@ def _undecorated(text: pd.Series) -> pd.Series:
     rest = text[decorated]
     for pattern, replacement in _REWRITES:
         rest = rest.str.replace(pattern, replacement, regex=True)
-    units = (
-        rest[rest.str.fullmatch(_UNIT.replace("([", "(?:["))]
-        .str.replace(_UNIT, r"\1", regex=True)
-        .unique()
-    )
+    units = rest[rest.str.fullmatch(_WITH_UNIT)].str.replace(".* ", "", regex=True).unique()
     if len(units) == 1:
         rest = rest.str.removesuffix(f" {units[0]}")
     return text.mask(decorated, rest)
@@ -175,7 +170,6 @@ def _cast(text: pd.Series) -> Floats:
 def _as_floats(cells: pd.Series) -> Floats:
     if cells.dtype.kind == "f" and cells.dtype.itemsize == 4:
         # Widened directly, 0.1 becomes 0.10000000149 and no longer equals the 0.1 of a CSV file.
-        cells = (
-            cells.astype("float32[pyarrow]").astype("string[pyarrow]").astype("float64[pyarrow]")
-        )
+        text = pa.array(cells).cast(pa.string())
+        return np.asarray(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
     return np.asarray(cells.to_numpy(dtype=np.float64, na_value=np.nan))

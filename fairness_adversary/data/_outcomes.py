@@ -51,9 +51,7 @@ def read_outcome(
         raise _not_labels(name, [spell(value) for value in spellings[:3]], option)
     labels = merge_spellings(codes, spellings)
     present = set(labels.keys) - NO_VALUE
-    if len(present) > 2 and any(
-        (as_number(key) or 0) != int(as_number(key) or 0) for key in present
-    ):
+    if len(present) > 2 and any("." in key and as_number(key) for key in present):
         raise _not_labels(name, labels.names[:3], option)
 
     if favorable:
@@ -124,10 +122,11 @@ def _implied(labels: Labels, name: str, option: str) -> set[str]:
     present = set(labels.keys) - NO_VALUE
     if present <= {"0", "1"} or present <= {"-1", "1"}:
         return {"1"}
-    are_scores = option == "favorable" and all(as_number(key) is not None for key in present)
+    may_be_scores = option == "favorable" and all(as_number(key) is not None for key in present)
+    or_cut = ", or cut them with threshold (--threshold)" if may_be_scores else ""
     raise InputError(
         f"Column {name!r} holds {listing(labels.names)}. Say which is favourable with "
-        f"{_both_names(option)}{', or cut them with threshold (--threshold)' if are_scores else ''}."
+        f"{_both_names(option)}{or_cut}."
     )
 
 

@@ -54,7 +54,7 @@ def several(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
     is_many = isinstance(value, Iterable) and not isinstance(value, str | bytes)
-    return tuple(value) if is_many and getattr(value, "ndim", 1) else (value,)
+    return tuple(value) if is_many and getattr(value, "ndim", 1) > 0 else (value,)
 
 
 def find_column(wanted: object, names: Sequence[str]) -> str | None:

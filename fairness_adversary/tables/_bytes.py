@@ -60,10 +60,13 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         candidates = [codecs.lookup(encoding).name] if encoding else ["utf_8", "utf_16", "cp1252"]
     except LookupError:
         raise InputError(f"There is no encoding called {encoding!r}.") from None
-    # Tables of codes and signs look like noise to the library, so no amount of noise disqualifies.
+    # The library's sense of natural language misjudges tables of codes, even in valid UTF-8.
+    # Given a sample of one byte, it returns the first candidate that decodes the whole file.
     match = charset_normalizer.from_bytes(
         data,
         cp_isolation=[name.removesuffix("-sig") for name in candidates],
+        steps=1,
+        chunk_size=1,
         threshold=float("inf"),
         preemptive_behaviour=False,
     ).best()

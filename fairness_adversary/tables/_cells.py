@@ -1,5 +1,6 @@
 """Typed cells between Python, Arrow and pandas, without changing their values."""
 
+import datetime as dt
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,17 +24,21 @@ def series_from_cells(cells: Sequence[Any]) -> pd.Series:
             return _series_from_arrow(pa.array(cells))
         except (pa.ArrowInvalid, OverflowError):
             pass  # An integer too long for the type: only an object keeps its digits.
-    return (
-        pd.Series(cells, dtype=object).infer_objects()
-        if len(types) == 1
-        else pd.Series(cells, dtype=object)
-    )
+    column = pd.Series(cells, dtype=object)
+    return column.infer_objects() if types == {dt.datetime} else column
 
 
 def cells_from_series(column: pd.Series) -> list[Any]:
     """Python values, with None for every kind of missing."""
     cells = zip(column.tolist(), column.isna(), strict=True)
     return [None if absent else c.tolist() if hasattr(c, "tolist") else c for c, absent in cells]
+
+
+def as_strings(column: pd.Series) -> pd.Series:
+    """Each cell as text, and missing where it was. `astype` alone fails on binary cells."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column
+    return column.astype(object).map(str, na_action="ignore").astype("str")
 
 
 def _series_from_arrow(column: pa.Array | pa.ChunkedArray) -> pd.Series:

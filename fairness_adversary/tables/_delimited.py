@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables._bytes import open_compressed
+from fairness_adversary.tables._cells import as_strings
 from fairness_adversary.tables._layout import HEADER_SEARCH_ROWS, find_body, find_header
 from fairness_adversary.tables._limits import check_shape
 from fairness_adversary.tables._names import counted, quoted
@@ -47,8 +48,8 @@ def read_delimited(text: bytes, expect: Sequence[str]) -> tuple[pd.DataFrame, st
     names, start = head.rows[header.row], head.ends[header.row]
     first = next((row for row in head.rows[header.row + 1 :] if "".join(row).strip()), names)
     # Some exports end the header with a separator and not the rows, or the other way round.
-    width = len(first) if not "".join(first[len(names) :] + names[len(first) :]).strip() else None
-    width = width or len(names)
+    overhang = first[len(names) :] + names[len(first) :]
+    width = len(names) if "".join(overhang).strip() else len(first)
     check_shape(max(text.count(b"\n", start), text.count(b"\r", start)), width)
 
     if _pads_quotes(text[start : head.ends[-1]], head.separator):
@@ -65,7 +66,7 @@ def write_delimited(frame: pd.DataFrame, path: Path, separator: str, like: Sourc
     for_excel = like is not None and like.encoding not in (None, "utf-8")
     # The csv module quotes a carriage return only if it is part of the line end.
     has_return = any(
-        cells.astype("str").str.contains("\r", regex=False).any()
+        as_strings(cells).str.contains("\r", regex=False).any()
         for _, cells in frame.select_dtypes(exclude="number").items()
     )
     options: dict[str, Any] = {

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._cells import frame_from_arrow
+from fairness_adversary.tables._cells import as_strings, frame_from_arrow
 from fairness_adversary.tables._limits import check_bytes, check_shape
 
 
@@ -34,6 +34,6 @@ def write_parquet(frame: pd.DataFrame, path: Path) -> None:
 def _to_arrow(cells: pd.Series) -> pa.Array:
     try:
         return pa.array(cells)
-    except (pa.ArrowException, OverflowError):
+    except (pa.ArrowException, OverflowError, TypeError):
         # A Parquet column has one type, and only text can hold every cell of a mixed one.
-        return pa.array(cells.astype("str"))
+        return pa.array(as_strings(cells))

@@ -54,8 +54,8 @@ def read_workbook(
         raise InputError(f"The workbook is damaged ({error}). Save it again.") from error
 
     width = max(map(len, [names, *rows]))
-    cells = pd.DataFrame(rows, dtype=object).reindex(columns=range(width)).astype(object)
-    cells = cells.where(cells.notna(), None)
+    padded = [row + [None] * (width - len(row)) for row in rows]
+    cells = pd.DataFrame(padded, columns=range(width), dtype=object)
     body = find_body(cells.astype("str").fillna(""), _as_text(names))
     columns = {name: series_from_cells(c.tolist()) for name, c in body.cut_from(cells).items()}
     notes = [f"Read the sheet {title!r}."] if sheet is None and len(book.worksheets) > 1 else []
