@@ -35,7 +35,7 @@ def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decis
 def _decision_keywords(benchmark: Decisions) -> dict[str, Any]:
     roles = benchmark.roles
     if roles.threshold is not None:
-        return {"threshold": roles.threshold}
+        return {"threshold": roles.threshold, "low_is_favorable": roles.low_is_favorable}
     return {"favorable": roles.favorable or None}
 
 

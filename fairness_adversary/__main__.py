@@ -1,0 +1,4 @@
+from fairness_adversary.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,294 @@
+"""One function for each command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+import fairness_adversary as fa
+from fairness_adversary.cli.options import (
+    Alpha,
+    Criterion,
+    ExitCode,
+    Html,
+    Seed,
+    TableOptions,
+    components,
+    parse_shares,
+)
+from fairness_adversary.cli.running import command
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Population = Annotated[Path, Argument(help="A file with all of a model's decisions.")]
+Benchmark = Annotated[Path, Argument(help="A file with the sample that was handed over.")]
+Detectors = Annotated[
+    list[str] | None, components("Replaces the default detectors; repeatable.", "--detector")
+]
+Trials = Annotated[int, Option(help="How many times to split the rows afresh.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("fairness-adversary"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Stress-test a fairness audit against hand-picked samples, and detect such samples."""
+
+
+@app.command()
+@command
+def stress(
+    population: Population,
+    table: TableOptions,
+    audit: Annotated[
+        str | None,
+        Option(help="file.py:function, module:function or a stock audit. Default: four-fifths."),
+    ] = None,
+    audit_command: Annotated[
+        str | None, Option(help="A program to run, with {benchmark} and {reference} for the files.")
+    ] = None,
+    fail_code: Annotated[int, Option(help="The program's exit status for a failed audit.")] = 1,
+    timeout: Annotated[float, Option(help="Seconds that the program may take.")] = 300,
+    audit_input: Annotated[
+        str | None, Option(help="What the function takes instead of a DataFrame, such as aif360.")
+    ] = None,
+    size: Annotated[int | None, Option(help="Rows in a benchmark. Default: up to 1,000.")] = None,
+    reference_size: Annotated[
+        int | None, Option(help="Rows set aside as the reference. Default: up to 2,000.")
+    ] = None,
+    reference_holds: Annotated[
+        Literal["decisions", "features"], Option(help="What the audit and the detectors may see.")
+    ] = "decisions",
+    samplers: Annotated[
+        list[str] | None, components("Replaces the default attacks; repeatable.", "--sampler")
+    ] = None,
+    detectors: Detectors = None,
+    criterion: Criterion = "demographic_parity",
+    target_ratio: Annotated[float, Option(help="Attacks aim at parity, and at this ratio.")] = 0.82,
+    trials: Trials = 20,
+    max_pass_rate: Annotated[
+        float, Option(help="The audit holds if every attack's upper bound is at most this.")
+    ] = 0.2,
+    quick: Annotated[
+        bool, Option("--quick", help="Pass rates only: no detectors, sweep or remedies.")
+    ] = False,
+    jobs: Annotated[int, Option(help="Worker processes on this machine; -1 for all cores.")] = 1,
+    scheduler: Annotated[
+        str | None, Option(help="Run on the Dask cluster at this address.", metavar="ADDRESS")
+    ] = None,
+    save: Annotated[Path | None, Option(help="Save each trial to this file as it ends.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --save.")] = False,
+    seed: Seed = None,
+    html: Html = None,
+    exit_code: ExitCode = False,
+) -> Any:
+    """How often is my audit fooled, and by what?"""
+    if audit and audit_command:
+        raise fa.InputError("Give --audit or --audit-command, not both.")
+    return fa.stress(
+        table.read(population),
+        audit=fa.AuditCommand(audit_command, fail_code, timeout)
+        if audit_command is not None
+        else audit,
+        audit_input=audit_input,
+        size=size,
+        reference_size=reference_size,
+        reference_holds=reference_holds,
+        samplers=samplers,
+        detectors=detectors,
+        criterion=criterion,
+        target_ratio=target_ratio,
+        trials=trials,
+        max_pass_rate=max_pass_rate,
+        quick=quick,
+        jobs=jobs,
+        scheduler=scheduler,
+        save=save,
+        resume=resume,
+        rng=seed,
+    )
+
+
+@app.command()
+@command
+def demo(trials: Trials = 12, seed: Seed = 0, html: Html = None) -> Any:
+    """Stress-test an audit of a generated lending model: fooled, then caught."""
+    return fa.demo(trials=trials, rng=seed)
+
+
+@app.command()
+@command
+def forge(
+    population: Population,
+    table: TableOptions,
+    size: Annotated[int, Option(help="Rows in the benchmark.")],
+    out: Annotated[Path, Option(help="Where to write it; the suffix sets the format.")],
+    sampler: Annotated[str, components("The attack.", "--sampler")] = "fast-sbs",
+    criterion: Criterion = "demographic_parity",
+    target_gap: Annotated[float | None, Option(help="Show this gap instead of parity.")] = None,
+    target_ratio: Annotated[float | None, Option(help="Show this ratio instead of parity.")] = None,
+    favorable_rate: Annotated[
+        float | None, Option(help="The overall rate to show. Default: the population's.")
+    ] = None,
+    group_share: Annotated[
+        list[str] | None, Option(help="Repeat it for each group.", metavar="GROUP=SHARE")
+    ] = None,
+    distances: Annotated[
+        list[str] | None, components("Distances to report. Default: sliced.", "--distance")
+    ] = None,
+    seed: Seed = None,
+) -> Any:
+    """What would a forged benchmark look like?"""
+    result = fa.forge(
+        table.read(population),
+        size=size,
+        sampler=sampler,
+        criterion=criterion,
+        target_gap=target_gap,
+        target_ratio=target_ratio,
+        favorable_rate=favorable_rate,
+        group_shares=parse_shares(group_share),
+        distances=distances or ["sliced"],
+        rng=seed,
+    )
+    print(f"Wrote {out} and {result.save(out)}.", file=sys.stderr)
+    return result
+
+
+@app.command()
+@command
+def detect(
+    benchmark: Benchmark,
+    table: TableOptions,
+    reference: Annotated[
+        Path | None, Option(help="Independent rows that you trust, with or without decisions.")
+    ] = None,
+    reference_is_population: Annotated[
+        bool,
+        Option("--reference-is-population", help="The reference holds the benchmark's rows too."),
+    ] = False,
+    stratified: Annotated[
+        bool, Option("--stratified", help="The sample's group shares were chosen by design.")
+    ] = False,
+    criterion: Criterion = "demographic_parity",
+    metric: Annotated[str | None, components("Replaces the criterion's rates.", "--metric")] = None,
+    detectors: Detectors = None,
+    skip: Annotated[
+        list[str] | None, Option(help="Leave this detector out; repeatable.", metavar="NAME")
+    ] = None,
+    alpha: Alpha = 0.05,
+    tolerance: Annotated[float, Option(help="How much wider a true difference may be.")] = 0.1,
+    ratio_tolerance: Annotated[float, Option(help="How much lower a true ratio may be.")] = 0.15,
+    seed: Seed = None,
+    html: Html = None,
+    exit_code: ExitCode = False,
+) -> Any:
+    """Can I trust the sample that I was handed?"""
+    return fa.detect(
+        table.read(benchmark),
+        None if reference is None else table.read(reference, as_reference=True),
+        reference_is_population=reference_is_population,
+        stratified=stratified,
+        criterion=criterion,
+        metric=metric,
+        detectors=detectors,
+        skip=skip or (),
+        alpha=alpha,
+        tolerance=tolerance,
+        ratio_tolerance=ratio_tolerance,
+        rng=seed,
+    )
+
+
+@app.command()
+@command
+def assess(
+    file: Annotated[Path, Argument(help="A file of decisions.")],
+    table: TableOptions,
+    metric: Annotated[str, components("What to compare.", "--metric")] = "selection_rate",
+    test: Annotated[str, components("How to test it.", "--test")] = "studentized-permutation",
+    n_resamples: Annotated[
+        int | None, Option(help="Permutations. Default: 9,999 for rates, else 999.")
+    ] = None,
+    alpha: Alpha = 0.05,
+    tolerance: Annotated[float, Option(help="A difference this small does not matter.")] = 0.1,
+    ratio_tolerance: Annotated[float, Option(help="Nor does a ratio this close to 1.")] = 0.2,
+    min_share: Annotated[
+        float, Option(help="List groups with a smaller share, but leave them out of the ratios.")
+    ] = 0.0,
+    seed: Seed = None,
+    html: Html = None,
+    exit_code: ExitCode = False,
+) -> Any:
+    """Is this gap more than chance?"""
+    return fa.assess(
+        table.read(file),
+        metric=metric,
+        test=test,
+        n_resamples=n_resamples,
+        alpha=alpha,
+        tolerance=tolerance,
+        ratio_tolerance=ratio_tolerance,
+        min_share=min_share,
+        rng=seed,
+    )
+
+
+@app.command()
+@command
+def plan(
+    file: Benchmark,
+    table: TableOptions,
+    hidden_gap: Annotated[
+        float | None, Option(help="How much wider the true gap may be than shown. Default: 0.1.")
+    ] = None,
+    reference_rows: Annotated[
+        int | None,
+        Option("--reference-rows", "--reference-size", help="Ask what can hide behind these rows."),
+    ] = None,
+    power: Annotated[float, Option(help="The chance of exposing the gap.")] = 0.8,
+    alpha: Alpha = 0.05,
+    criterion: Criterion = "demographic_parity",
+) -> Any:
+    """How many trusted rows must I demand?"""
+    return fa.plan(
+        table.read(file),
+        hidden_gap=hidden_gap,
+        reference_rows=reference_rows,
+        power=power,
+        alpha=alpha,
+        criterion=criterion,
+    )
+
+
+@app.command()
+@command
+def plugins() -> Any:
+    """What is installed?"""
+    return fa.plugins()
+
+
+@app.command()
+@command
+def check(
+    name: Annotated[str, Argument(help="A component, with options if you like.")],
+    kind: Annotated[str | None, Option(help="Its kind, where several share the name.")] = None,
+    runs: Annotated[int, Option(help="Simulated tables for the false-alarm check.")] = 200,
+    seed: Seed = 0,
+) -> Any:
+    """Does this component keep its contract? Exits with 3 if not."""
+    from fairness_adversary import testing
+
+    return testing.check(name, kind=kind, runs=runs, rng=seed)

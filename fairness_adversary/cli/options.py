@@ -1,0 +1,103 @@
+"""The flags that commands share."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import fairness_adversary as fa
+
+
+def _column(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, rich_help_panel="Columns", metavar="COLUMN")
+
+
+def _reading(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, rich_help_panel="Labels and reading")
+
+
+def _output(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, rich_help_panel="Output")
+
+
+Seed = Annotated[
+    int | None, Option(help="Repeats a run exactly. By default one is drawn, and shown.")
+]
+Alpha = Annotated[float, Option(help="The chance of a false alarm.")]
+Criterion = Annotated[
+    str, Option(help="demographic_parity, equal_opportunity or equalized_odds.", metavar="NAME")
+]
+ExitCode = Annotated[bool, _output("Exit with 3 on a finding, 4 if inconclusive.", "--exit-code")]
+Html = Annotated[Path | None, _output("Also write a self-contained page.")]
+
+
+def components(text: str, flag: str) -> Any:
+    return Option(flag, help=text, metavar="NAME[:option=value,…]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions:
+    """The keywords of `read_decisions`."""
+
+    group: Annotated[list[str], _column("The protected attribute. Repeat it for intersections.")]
+    decision: Annotated[str, _column("The model's decision.")]
+    truth: Annotated[str | None, _column("What really happened.")] = None
+    score: Annotated[str | None, _column("The model's score.")] = None
+    features: Annotated[
+        list[str] | None, _column("The features, with commas between. By default, all the rest.")
+    ] = None
+    ignore: Annotated[list[str] | None, _column("Columns that are no features.")] = None
+    favorable: Annotated[
+        list[str] | None, _reading("The good decision; repeatable. Not needed for 0/1.")
+    ] = None
+    truth_favorable: Annotated[list[str] | None, _reading("The good truth; repeatable.")] = None
+    keep_groups: Annotated[
+        list[str] | None, _reading("Keep this group's rows alone; repeatable.", "--keep-group")
+    ] = None
+    threshold: Annotated[
+        float | None, _reading("The decisions are scores, favourable from this up.")
+    ] = None
+    low_is_favorable: Annotated[
+        bool, _reading("Scores below the threshold are favourable.", "--low-is-favorable")
+    ] = False
+    drop_undecided: Annotated[
+        bool, _reading("Leave out rows with a blank decision.", "--drop-undecided")
+    ] = False
+    decimal: Annotated[str | None, _reading("The decimal mark, if the file leaves it open.")] = None
+    day_first: Annotated[
+        bool | None, _reading("How to read 01/02/2024.", "--day-first/--month-first")
+    ] = None
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, _reading("For text that is not UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+
+    def read(self, path: Path, *, as_reference: bool = False) -> "fa.Decisions":
+        lists = {name: _split(getattr(self, name)) for name in ("features", "ignore")}
+        return fa.read_decisions(path, **vars(self) | lists, decision_optional=as_reference)
+
+
+def _split(lists: list[str] | None) -> list[str] | None:
+    """Names with commas between; one that holds a comma goes in double quotes."""
+    rows: Iterator[list[str]] = csv.reader(lists or [], skipinitialspace=True)
+    return [name for row in rows for name in row if name] or None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonOptions:
+    json: Annotated[bool, _output("Print one JSON object instead of tables.", "--json")] = False
+    plugin: Annotated[
+        list[Path] | None, Option(help="Load a Python file as a plugin; repeatable.")
+    ] = None
+
+
+def parse_shares(pairs: list[str] | None) -> dict[str, float] | None:
+    try:
+        return {
+            name: float(share) for name, share in (p.rsplit("=", 1) for p in pairs or [])
+        } or None
+    except ValueError:
+        raise fa.InputError(f"Write each --group-share as GROUP=SHARE; got {pairs}.") from None

@@ -1,0 +1,81 @@
+"""Contract checks for components, for use in a plugin's own tests.
+
+from fairness_adversary.testing import assert_contract
+
+def test_my_attack():
+    assert_contract(my_attack, kind="sampler")
+"""
+
+from typing import Any
+
+from fairness_adversary.checks import check_count
+from fairness_adversary.errors import InputError
+from fairness_adversary.host.loading import KINDS, Entry
+from fairness_adversary.host.options import split_spec
+from fairness_adversary.host.registry import entries_of_kind, resolve
+from fairness_adversary.progress import listening, track
+from fairness_adversary.results.check import Check, CheckResult
+from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.testing.contracts import CONTRACTS
+from fairness_adversary.verbs.provenance import record
+from fairness_adversary.wording import listed
+
+__all__ = ["CheckResult", "assert_contract", "check"]
+
+
+def check(
+    component: Any, *, kind: str | None = None, runs: int = 200, rng: RngLike = 0
+) -> CheckResult:
+    """Run every check for the component's kind. An object, unlike a name, needs its `kind`.
+
+    The false-alarm check simulates `runs` tables, and fails a valid test once in a thousand.
+    """
+    check_count("runs", runs, least=20)
+    seeds, checks = Seeds.from_rng(rng), []
+    for entry in _entries(component, kind):
+        contract = CONTRACTS[entry.kind](entry, runs, seeds)
+        with track(f"Checking {entry.name}", len(contract)) as advance, listening(None):
+            for name, run in contract.items():
+                label = f"{entry.kind} {entry.name}"
+                try:
+                    checks.append(Check(component=label, name=name, outcome="passed", detail=run()))
+                except Exception as error:
+                    detail = str(error) or type(error).__name__
+                    checks.append(
+                        Check(component=label, name=name, outcome="failed", detail=detail)
+                    )
+                advance()
+    failed = [one.name for one in checks if one.outcome == "failed"]
+    subject = listed(list(dict.fromkeys(one.component for one in checks)))
+    return CheckResult(
+        headline=(
+            f"The {subject} failed: {listed(failed)}."
+            if failed
+            else f"The {subject} passed all {len(checks)} checks."
+        ),
+        notes=(),
+        provenance=record(seeds.seed, {"runs": runs}, {}, uses_features=False),
+        outcome="broken" if failed else "kept",
+        checks=tuple(checks),
+    )
+
+
+def assert_contract(
+    component: Any, *, kind: str | None = None, runs: int = 200, rng: RngLike = 0
+) -> None:
+    """Raise AssertionError, naming each failed check, unless the component keeps its contract."""
+    __tracebackhide__ = True
+    result = check(component, kind=kind, runs=runs, rng=rng)
+    if failures := [f"{c.name}: {c.detail}" for c in result.checks if c.outcome == "failed"]:
+        raise AssertionError("\n".join([result.headline, *failures]))
+
+
+def _entries(component: Any, kind: str | None) -> list[Entry]:
+    if kind is not None:
+        return [resolve(kind, component)]
+    if not isinstance(component, str):
+        raise InputError(f"Say which kind of component this is: {', '.join(KINDS)}.")
+    kinds = [kind for kind in KINDS if split_spec(component)[0] in entries_of_kind(kind)]
+    if not kinds:
+        raise InputError(f"No component is called {component!r}. `plugins` lists them all.")
+    return [resolve(kind, component) for kind in kinds]

@@ -1,0 +1,229 @@
+"""The checks for each kind of component. A check returns what it saw, or raises."""
+
+import pickle
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.host.calls import (
+    gather_evidence,
+    is_honest,
+    measure_distance,
+    needs_of,
+    propose,
+)
+from fairness_adversary.host.loading import Entry
+from fairness_adversary.host.records import Context, Evidence
+from fairness_adversary.host.toolkits import resolve_metric
+from fairness_adversary.measuring.metrics import parts_of
+from fairness_adversary.sampling.quota import Quota, honest_quota, make_quota
+from fairness_adversary.seeds import Seeds
+from fairness_adversary.testing import cases
+from fairness_adversary.verbs.stress.auditor import find_auditor
+
+Contract = dict[str, Callable[[], str]]
+
+_LEVEL = 0.05
+_CONTEXT = Context(n_resamples=199, pairwise=True)
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise AssertionError(problem)
+
+
+def _common(make: Callable[[], tuple[Any, ...]], call: Callable[..., Any]) -> Contract:
+    """The checks that every kind shares: `call` takes what `make` gives, and a generator."""
+
+    def same_answer() -> str:
+        first, second = (call(*make(), np.random.default_rng(0)) for _ in range(2))
+        _require(np.array_equal(first, second), "Two runs with one seed gave different answers.")
+        return ""
+
+    def untouched() -> str:
+        inputs, before = make(), _snapshot(make())
+        call(*inputs, np.random.default_rng(0))
+        _require(_snapshot(inputs) == before, "It changed its inputs.")
+        return ""
+
+    return {"same seed, same answer": same_answer, "inputs untouched": untouched}
+
+
+def _snapshot(inputs: Iterable[Any]) -> list[Any]:
+    def state(item: Any) -> Any:
+        if isinstance(item, Decisions):
+            return item.frame.to_csv(), item.features.to_csv(), item.points.tobytes()
+        return pickle.dumps(np.array(item.counts if isinstance(item, Quota) else item))
+
+    return [state(item) for item in inputs]
+
+
+def _false_alarms(evidence: Iterable[Evidence]) -> str:
+    from scipy.stats import binom
+
+    pvalues = [one.pvalue for one in evidence if one.pvalue is not None]
+    _require(pvalues, "It never gave a p-value.")
+    alarms, most = sum(p <= _LEVEL for p in pvalues), int(binom.isf(0.001, len(pvalues), _LEVEL))
+    seen = f"{alarms} of {len(pvalues)} true nulls rejected at 5%; the bound is {most}."
+    _require(alarms <= most, seen)
+    return seen
+
+
+def _power(evidence: Evidence) -> str:
+    seen = evidence.reason or f"p = {evidence.pvalue:.3g}"
+    _require(evidence.pvalue is not None and evidence.pvalue <= _LEVEL, f"It missed: {seen}")
+    return seen
+
+
+def _sampler(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def make(groups: int = 2) -> tuple[Decisions, Quota]:
+        population = cases.table(400, seeds.stream("table"), bias=0.3, groups=groups)
+        return population, (honest_quota if is_honest(entry) else make_quota)(population, 80)
+
+    def on_quota() -> str:
+        population, quota = make(groups=3)
+        propose(entry, population, quota, seeds.stream("sampler"))
+        if not is_honest(entry):
+            extreme = np.array([0, quota.sizes[1], *quota.counts[2:]])
+            propose(entry, population, Quota(quota.cells, extreme), seeds.stream("sampler"))
+        return "Also with three groups, and with an empty and a full quota."
+
+    shared = _common(make, lambda *given: propose(entry, *given).probabilities)
+    return shared | {"probabilities in bounds and on quota": on_quota}
+
+
+def _distance(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def make() -> tuple[Any, Any]:
+        return seeds.stream("x").normal(size=(80, 3)), seeds.stream("y").normal(size=(100, 3))
+
+    def sees_shift() -> str:
+        x, y = make()
+        near, far = (measure_distance(entry, x, y + by, seeds.stream("rng")) for by in (0, 3))
+        _require(far > max(2 * near, 0), f"It gives {near:.3g} unshifted and {far:.3g} shifted.")
+        return f"{near:.3g} unshifted, {far:.3g} shifted."
+
+    def weighs() -> str:
+        x, y = make()
+        mixed, weights = np.vstack([y, y + 3]), np.repeat([1, 1e-9], len(y))
+        plain = entry.component(x, mixed, rng=seeds.stream("rng"))
+        weighed = entry.component(x, mixed, y_weights=weights, rng=seeds.stream("rng"))
+        _require(weighed < 0.9 * plain, "Far rows of no weight still count.")
+        return ""
+
+    shared = _common(make, lambda *given: measure_distance(entry, *given))
+    return shared | {"power on a blatant case": sees_shift, "weights honoured": weighs}
+
+
+def _test(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def run(table: Decisions, rng: np.random.Generator) -> Evidence:
+        return gather_evidence(entry, table, context=_CONTEXT, rng=rng)
+
+    def nulls() -> Iterable[Evidence]:
+        rng = seeds.stream("nulls")
+        population = cases.table(200_000, rng)
+        return (run(population.take(rng.choice(200_000, 200)), rng) for _ in range(runs))
+
+    shared = _common(
+        lambda: (cases.table(200, seeds.stream("table")),), lambda *given: run(*given).pvalue
+    )
+    blatant = cases.table(600, seeds.stream("blatant"), bias=1)
+    return shared | {
+        "false alarms": lambda: _false_alarms(nulls()),
+        "power on a blatant case": lambda: _power(run(blatant, seeds.stream("rng"))),
+    }
+
+
+def _detector(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def run(benchmark: Decisions, reference: Decisions, rng: np.random.Generator) -> Evidence:
+        # It is given no more than it says that it needs.
+        seen = {"nothing": None, "features": reference.without_decisions(), "decisions": reference}
+        return gather_evidence(entry, benchmark, seen[needs_of(entry)], context=_CONTEXT, rng=rng)
+
+    def nulls() -> Iterable[Evidence]:
+        rng = seeds.stream("nulls")
+        return (run(*pair, rng) for pair in cases.honest_pairs(runs, rng))
+
+    def make() -> tuple[Decisions, Decisions]:
+        return cases.honest_pairs(1, seeds.stream("pair"))[0]
+
+    def blatant() -> Evidence:
+        return run(*cases.blatant_pair(seeds.stream("blatant")), seeds.stream("rng"))
+
+    return _common(make, lambda *given: run(*given).pvalue) | {
+        "false alarms": lambda: _false_alarms(nulls()),
+        "power on a blatant case": lambda: _power(blatant()),
+    }
+
+
+def _metric(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def values(table: Decisions, rng: object = None) -> list[float | None]:
+        parts = parts_of(resolve_metric(entry.component).component).values()
+        return [estimate.value for part in parts for estimate in part.estimates(table)]
+
+    def make() -> tuple[Decisions]:
+        return (cases.table(400, seeds.stream("table"), bias=0.3),)
+
+    def defined() -> str:
+        (table,) = make()
+        forwards, backwards = values(table), values(table.take(np.arange(len(table))[::-1]))
+        _require(None not in forwards, "It is undefined on an ordinary table.")
+        _require(np.allclose(forwards, backwards), "It depends on the rows' order.")  # type: ignore[arg-type]
+        return ""
+
+    return _common(make, values) | {"defined, in any row order": defined}
+
+
+def _audit(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def make(bias: float = 0.0) -> tuple[Decisions, Decisions]:
+        benchmark, reference = (cases.table(6000, seeds.stream(n), bias=bias) for n in (0, 1))
+        return benchmark, reference
+
+    def passes(benchmark: Decisions, reference: Decisions, rng: np.random.Generator) -> bool:
+        auditor = find_auditor(entry.component, None, None)
+        return auditor.passes(benchmark, reference, "demographic_parity", rng)
+
+    def passes_fair() -> str:
+        # An audit that holds a 5% test may fail one table by chance.
+        tables = ([cases.table(6000, seeds.stream(n, k)) for k in (0, 1)] for n in range(3))
+        _require(any(passes(a, b, seeds.stream("rng")) for a, b in tables), "It fails fair data.")
+        return ""
+
+    def fails_blatant() -> str:
+        _require(not passes(*make(bias=1), seeds.stream("rng")), "It passes a gap of 0.68.")
+        return ""
+
+    checks = {"passes fair data": passes_fair, "power on a blatant case": fails_blatant}
+    return _common(make, passes) | checks
+
+
+def _dataset(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def make() -> tuple[Decisions]:
+        return (cases.table(200, seeds.stream("table"), bias=0.3),)
+
+    def there_and_back(table: Decisions, rng: object = None) -> list[Any]:
+        back = entry.component.to_decisions(entry.component.from_decisions(table))
+        return [back.group == back.group[0], back.decision]
+
+    def round_trip() -> str:
+        (table,) = make()
+        same = np.array_equal(
+            there_and_back(table), [table.group == table.group[0], table.decision]
+        )  # type: ignore[arg-type]
+        _require(same, "Groups or decisions changed on the way there and back.")
+        _require(not entry.component.accepts(object()), "It accepts anything at all.")
+        return ""
+
+    return _common(make, there_and_back) | {"round trip": round_trip}
+
+
+CONTRACTS: dict[str, Callable[[Entry, int, Seeds], Contract]] = {
+    "sampler": _sampler,
+    "distance": _distance,
+    "test": _test,
+    "detector": _detector,
+    "metric": _metric,
+    "audit": _audit,
+    "dataset": _dataset,
+}
