@@ -40,7 +40,7 @@ def compare(
         judge = np.random.default_rng([seed, 1])
         ratios = held_out_ratios(points, quota, [theirs, ours.probabilities], judge)
         runs.append((their_time, our_time, their_time / our_time, *ratios))
-    print_row(name, *map(spread, zip(*runs, strict=True), (3, 3, 1, 2, 2)))
+    print_row(name, *map(spread, zip(*runs, strict=True), (3, 3, 1, 3, 3)))
 
 
 def real() -> None:

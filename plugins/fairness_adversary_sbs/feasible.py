@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 
 import fairness_adversary as fa
@@ -20,6 +22,16 @@ class FeasibleSet:
         self.bounds: Integers = np.concatenate([[0], np.cumsum(self.sizes)])
         #: The honest inclusion probability, ν = K/n.
         self.honest = quota.size / len(quota.cells)
+
+    def thinned(self, stride: int) -> FeasibleSet:
+        """Return the set for one row in `stride`, at the same rate in each cell."""
+        sizes = np.diff(-(-self.bounds // stride))
+        thin = copy.copy(self)
+        thin.order, thin.sizes = self.order[::stride], sizes[sizes > 0]
+        thin.counts = (self.counts / self.sizes * sizes)[sizes > 0]
+        thin.bounds = np.concatenate([[0], np.cumsum(thin.sizes)])
+        thin.honest = float(thin.counts.sum() / sizes.sum())
+        return thin
 
     def case_control(self) -> Floats:
         return np.repeat(self.counts / self.sizes, self.sizes)

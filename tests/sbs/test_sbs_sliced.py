@@ -20,7 +20,7 @@ from scipy.sparse.csgraph import shortest_path
 import fairness_adversary as fa
 from fairness_adversary_sbs import trees
 from fairness_adversary_sbs.feasible import FeasibleSet
-from fairness_adversary_sbs.sliced import directions, forest, paper, slicers
+from fairness_adversary_sbs.sliced import descent, directions, forest, paper, slicers
 
 SLICERS = {
     "lines": slicers.random_lines,
@@ -129,13 +129,31 @@ def test_lines_beat_case_control_on_fresh_slices(attack, most):
 
 
 def test_rough_flows_lose_little(monkeypatch):
-    cloud, quota = biased(8000, 3, 800)
-    exact = propose("fast-sbs", cloud, quota)
-    monkeypatch.setattr(forest, "_ROUGH_ROWS", 2000)
+    cloud, quota = biased(20_000, 3, 2000)
     rough = propose("fast-sbs", cloud, quota)
-    assert_feasible(rough.probabilities, quota)
+    monkeypatch.setattr(forest, "_ROUGH_ROWS", 10**9)
+    exact = propose("fast-sbs", cloud, quota)
     ratios = [answer.diagnostics["held_out_ratio"] for answer in (exact, rough)]
-    assert ratios[0] != ratios[1] < 1.2 * ratios[0]
+    assert ratios[0] != ratios[1] < 1.1 * ratios[0]
+
+
+def test_a_rehearsal_on_some_rows_extends_to_all(monkeypatch):
+    cloud, quota = biased(20_000, 3, 2000)
+    cold = propose("fast-sbs:max_steps=2", cloud, quota)
+    monkeypatch.setattr(descent, "REHEARSAL_ROWS", 4000)
+    warm = propose("fast-sbs:max_steps=2", cloud, quota)
+    assert warm.diagnostics["held_out_ratio"] < 0.8 * cold.diagnostics["held_out_ratio"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(problem=awkward_problems())
+def test_shortcuts_for_large_tables_keep_the_quota(problem):
+    cloud, quota = problem
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(descent, "REHEARSAL_ROWS", 8)
+        patch.setattr(forest, "_ROUGH_ROWS", 3)
+        assert_feasible(propose("fast-sbs", cloud, quota).probabilities, quota)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -15,6 +15,7 @@ from fairness_adversary_sbs.sliced.forest import Forest
 
 #: δ, as a multiple of the typical flow. It thus shrinks as the distance does.
 SOFTNESS = 2.0
+REHEARSAL_ROWS, REHEARSAL_ROUNDS = 50_000, 6
 
 
 class Descent:
@@ -32,6 +33,26 @@ class Descent:
         self._forest = forest
         self._flows = forest.flows(self.current - self._feasible.honest)
         self._move, self._move_flows = np.zeros_like(self.current), np.zeros_like(self._flows)
+        # The same move, and the sum of all moves, as slopes on edges, were nothing ever clipped.
+        self._push, self._pushed = np.zeros_like(self._flows), np.zeros_like(self._flows)
+
+    def rehearse(self, forest: Forest) -> bool:
+        """If the rows are very many, jump to the solution for a part of them, and say so.
+
+        Every move is a potential, a function on the slices, so it extends to all the rows.
+        """
+        stride = len(self.current) // REHEARSAL_ROWS
+        thinned = forest.thinned(stride) if stride > 1 else None
+        if thinned is None:
+            return False
+        small = Descent(self._feasible.thinned(stride))
+        small.train_on(thinned)
+        for _ in range(REHEARSAL_ROUNDS):
+            small.run(3)
+        potentials = forest.potentials(small._pushed)
+        self.current = self._feasible.project(self.current - self._mobility * potentials)
+        self._reach = small._reach
+        return True
 
     def run(self, steps: int) -> None:
         lengths, noise = self._forest.lengths, self._forest.noise
@@ -66,9 +87,12 @@ class Descent:
         if _dot(forest.lengths, np.sqrt(landed_flows**2 + softening) - smoothed) > 0:
             # The projection spoilt it. Towards the probe, every point is feasible.
             probe_flows = forest.flows(probe)
+            again = 0.0
             along = min(1.0, pull[0] / (_dot(curvatures, probe_flows**2) or 1.0))
             landed, landed_flows = self.current + along * probe, flows + along * probe_flows
 
+        self._push = along * self._reach * slopes + again * self._push
+        self._pushed += self._push
         # The cap keeps μ from being lost in the rounding of a huge step.
         self._reach = min(self._reach * min(max(along, 0.3), 3.0), 1e4 / np.abs(gradient).max())
         self._move, self._move_flows = landed - self.current, landed_flows - flows

@@ -8,6 +8,7 @@ The flows are linear in μ. One pass up computes them, and one pass down applies
 """
 
 from functools import cached_property
+from math import isqrt
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from fairness_adversary_sbs.kernels import in_parallel, kernel
 Homes = Bins | Nodes
 
 _TILE_ROWS = 2048
-_ROUGH_ROWS = 50_000
+_ROUGH_ROWS = 2000
 
 
 class Forest:
@@ -33,8 +34,9 @@ class Forest:
         self, parents: Nodes, lengths: Floats, homes: Homes, leaf_lengths: Floats | None = None
     ) -> None:
         self._parents, self._homes = parents, homes
-        self._stride = max(1, homes.shape[1] // _ROUGH_ROWS)
         self._has_leaves = leaf_lengths is not None
+        # An estimate from one row in this many is good enough to choose a step length.
+        self._stride = 1 if self._has_leaves else max(1, isqrt(homes.shape[1] // _ROUGH_ROWS))
         #: Scaled so that a sum over edges is a mean over slices.
         self.lengths: Floats = lengths.ravel() / len(parents)
         if leaf_lengths is not None:
@@ -47,6 +49,13 @@ class Forest:
         below = self.flows(np.ones(n))
         return np.asarray(np.sqrt(below * (n - below) / n))
 
+    def thinned(self, stride: int) -> "Forest | None":
+        """Return the same slices over one row in `stride`, unless rows have edges of their own."""
+        if self._has_leaves:
+            return None
+        lengths = self.lengths.reshape(self._parents.shape) * len(self._parents)
+        return Forest(self._parents, lengths, self._homes[:, ::stride].copy())
+
     def flows(self, excess: Floats) -> Floats:
         """Return the flow on each edge, given μ − ν."""
         inner = self._inner_flows(self._homes, excess)
@@ -54,7 +63,7 @@ class Forest:
 
     def rough_flows(self, excess: Floats) -> Floats:
         """Estimate the flows from a part of the rows, if every edge has rows to spare."""
-        if self._has_leaves or self._stride == 1:
+        if self._stride == 1:
             return self.flows(excess)
         part = excess[:: self._stride]
         return self._inner_flows(self._thinned_homes, (part - part.mean()) * self._stride)

@@ -21,7 +21,7 @@ from fairness_adversary_sbs.sliced.judge import Judge
 Slicer = Callable[[Singles, int, np.random.Generator], Forest]
 
 #: The first steps only settle the means, and may gain little before the rest gain much.
-MIN_STEPS, MAX_STEPS = 12, 300
+MIN_STEPS, MAX_STEPS = 9, 300
 FEWEST_HELD_OUT, MOST_HELD_OUT = 4, 42
 
 
@@ -46,14 +46,17 @@ def solve(
     round_steps, least_gain, patience = (6, 0.005, 2) if fresh else (3, 0.025, 1)
     limit, steps, stalls = max_steps or MAX_STEPS, 0, 0
     with fa.track("sliced transport") as advance:
+        forest = slicer(framed, slices, rng)
+        least_steps = 0 if descent.rehearse(forest) else MIN_STEPS
+        descent.train_on(forest)
         while stalls < patience and steps < limit:
-            if fresh or steps == 0:
-                descent.train_on(slicer(framed, slices, rng))
+            if fresh and steps > 0:
+                descent.train_on(forest := slicer(framed, slices, rng))
             taken = min(round_steps, limit - steps)
             descent.run(taken)
             steps += taken
             gain = judge.consider(descent.current)
-            stalls = stalls + 1 if gain < least_gain and steps >= MIN_STEPS else 0
+            stalls = stalls + 1 if gain < least_gain and steps >= least_steps else 0
             advance()
 
     return fa.Proposal(
