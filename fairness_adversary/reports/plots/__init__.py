@@ -1,0 +1,48 @@
+"""A result's main picture as a matplotlib figure, made without pyplot or global settings."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING
+
+from matplotlib.figure import Figure
+
+from fairness_adversary.errors import InputError
+from fairness_adversary.reports.layout import Curve, Dots
+from fairness_adversary.reports.plots.panels import draw_curve, draw_dots, height_of
+from fairness_adversary.reports.sections import sections
+
+if TYPE_CHECKING:
+    from fairness_adversary.results.base import Result
+
+_WIDTH = 8.0
+
+
+class NotebookFigure(Figure):
+    """Notebooks learn to show figures only once pyplot is in use, so this one shows itself."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def main_figure(result: Result) -> Figure:
+    """Pass rates for `stress`, the curve for `plan`, and else a panel of groups for each metric."""
+    pictured = [section for section in sections(result, lay=True) if section.picture]
+    if not pictured:
+        raise InputError(
+            f"The result of {result.command} has no picture. Those of stress, detect, assess, "
+            "forge and plan have one."
+        )
+    panels = pictured[:1] if result.command == "stress" else pictured
+    heights = [height_of(section) for section in panels]
+    figure = NotebookFigure(figsize=(_WIDTH, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(panels), height_ratios=heights)
+    for position, section in enumerate(panels):
+        axes = figure.add_subplot(grid[position])
+        if isinstance(section.picture, Dots):
+            draw_dots(axes, section, section.picture)
+        elif isinstance(section.picture, Curve):
+            draw_curve(axes, section, section.picture)
+    return figure

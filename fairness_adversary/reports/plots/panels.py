@@ -1,0 +1,126 @@
+"""Draws a section's picture on matplotlib axes, in the shapes and colours of the page."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from fairness_adversary.reports.layout import Axis, Curve, Dots, Row, Section
+from fairness_adversary.reports.plots.lettering import lettering
+
+_INK, _SOFT, _RULE = "#1b2430", "#525d6b", "#d9dde3"
+_SERIES: tuple[dict[str, Any], ...] = (
+    {"marker": "o", "color": "#a8431c", "markersize": 7},
+    {"marker": "D", "color": "#1f4e79", "markersize": 6, "mfc": "white", "mew": 1.5},
+)
+_DASHED: dict[str, Any] = {"color": _INK, "linewidth": 1, "linestyle": "--"}
+_NAME_WIDTH, _TITLE_WIDTH = 30, 56
+#: In inches.
+_CURVE_HEIGHT, _MARGINS = 4.2, 1.4
+
+
+def height_of(section: Section) -> float:
+    if isinstance(section.picture, Curve):
+        return _CURVE_HEIGHT
+    names, _ = lettering([_name(row) for row in section.rows], _NAME_WIDTH)
+    lines = max(max(name.count("\n") + 1 for name in names), len(section.rows[0].marks))
+    return _MARGINS + (len(names) + _bands(section)) * (0.1 + 0.16 * lines)
+
+
+def draw_dots(axes: Axes, section: Section, dots: Dots) -> None:
+    places: list[int] = []
+    place, band = 0, ""
+    for row in section.rows:
+        if row.band != band:
+            band = row.band
+            _heading(axes, band, place)
+            place += 1
+        _draw_row(axes, row, place)
+        places.append(place)
+        place += 1
+    names, properties = lettering([_name(row) for row in section.rows], _NAME_WIDTH)
+    axes.set_yticks(places, names, **properties)
+    axes.set_ylim(place - 0.4, -0.6)
+    _frame(axes, section.title, dots.axis)
+    _legend(axes, dots)
+
+
+def draw_curve(axes: Axes, section: Section, curve: Curve) -> None:
+    xs, ys = [x for x, _ in curve.points], [mark.value or 0 for _, mark in curve.points]
+    axes.plot(xs, ys, **_SERIES[0], clip_on=False)
+    if curve.level:
+        axes.axhline(curve.level[0], label=curve.level[1], **_DASHED)
+        axes.legend(frameon=False)
+    axes.set_yticks(*zip(*curve.y.ticks, strict=True))
+    axes.set(ylim=curve.y.ends, ylabel=curve.y.label)
+    axes.grid(axis="y", color=_RULE)
+    _frame(axes, section.title, curve.x)
+
+
+def _name(row: Row) -> str:
+    return f"{row.cells[0]} ({row.tag})" if row.tag else row.cells[0]
+
+
+def _bands(section: Section) -> int:
+    return len({row.band for row in section.rows} - {""})
+
+
+def _heading(axes: Axes, words: str, place: int) -> None:
+    axes.axhspan(place - 0.42, place + 0.42, color="#f3f5f7", linewidth=0, zorder=2)
+    across = axes.get_yaxis_transform()
+    axes.text(0.01, place, words, transform=across, va="center", size="small", weight="bold")
+
+
+def _draw_row(axes: Axes, row: Row, place: int) -> None:
+    if row.limit is not None:
+        axes.plot([row.limit] * 2, [place - 0.5, place + 0.5], **_DASHED)
+    for position, mark in enumerate(row.marks):
+        y, style = place + 0.34 * (position - (len(row.marks) - 1) / 2), _SERIES[mark.series]
+        if mark.value is None:
+            across = axes.get_yaxis_transform()
+            axes.text(0.04, y, "undefined", transform=across, va="center", size="small", c=_SOFT)
+            continue
+        if mark.interval:
+            axes.plot(mark.interval, [y, y], color=style["color"], linewidth=1.6)
+        axes.plot([mark.value], [y], linestyle="", **style)
+
+
+def _frame(axes: Axes, title: str, axis: Axis) -> None:
+    (title, label), properties = lettering([title, axis.label], _TITLE_WIDTH)
+    axes.set_title(title, loc="left", pad=24, color=_INK, **properties)
+    axes.set_xlabel(label, **properties)
+    low, high = axis.ends
+    if axis.log:
+        axes.set_xscale("log")
+        axes.set_xlim(low / 1.15, high * 1.15)
+    else:
+        axes.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
+    axes.set_xticks(*zip(*axis.ticks, strict=True))
+    axes.minorticks_off()
+    axes.tick_params(length=0, pad=6)
+    axes.grid(axis="x", color=_RULE)
+    axes.set_axisbelow(True)
+    for spine in axes.spines.values():
+        spine.set_visible(False)
+
+
+def _legend(axes: Axes, dots: Dots) -> None:
+    entries = [
+        *((name, {"linestyle": "", **_SERIES[n]}) for n, name in enumerate(dots.series)),
+        (dots.interval, {"color": _SOFT, "linewidth": 1.6}),
+        (dots.limit, _DASHED),
+    ]
+    handles = [Line2D([], [], label=name, **style) for name, style in entries if name]
+    legend = axes.legend(
+        handles=handles,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=len(handles),
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0,
+        columnspacing=1,
+        handletextpad=0.4,
+    )
+    # The title's padding has made room for it.
+    legend.set_in_layout(False)

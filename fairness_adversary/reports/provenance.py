@@ -1,0 +1,43 @@
+"""What a result rests on, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from fairness_adversary.wording import listed
+
+if TYPE_CHECKING:
+    from fairness_adversary.results.base import Input
+
+_USES = ["group", "decision", "truth", "score", "number", "date", "category", "left out"]
+
+
+def columns_by_use(table: Input, most: int) -> list[tuple[str, str]]:
+    ordered = sorted(table.columns, key=lambda column: _USES.index(column.use))
+    return [
+        (use, listed([f"{c.name} ({c.reason})" if c.reason else c.name for c in columns], most))
+        for use, columns in groupby(ordered, key=lambda column: column.use)
+    ]
+
+
+def columns_used(table: Input) -> str:
+    """Which columns a run used, and how."""
+    uses = "; ".join(f"{use}: {names}" for use, names in columns_by_use(table, most=20))
+    return f"{table.name or table.role.capitalize()}, {table.rows:,} rows. {uses}."
+
+
+def options_set(options: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The options that have a value, under the names that would set them again."""
+    return [(name, words) for name, value in options.items() if (words := _written(value))]
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} = {_written(item) or 'none'}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_written, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "" if value is None else str(value)

@@ -1,0 +1,124 @@
+"""The tables of `detect`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from fairness_adversary.reports.glossary import DETECTORS, explained
+from fairness_adversary.reports.layout import (
+    Dots,
+    Mark,
+    Row,
+    Section,
+    axis_over,
+    marks_of,
+    said_once,
+)
+from fairness_adversary.reports.notation import Notation, level
+from fairness_adversary.wording import listed, number, percent, spoken
+
+if TYPE_CHECKING:
+    from fairness_adversary.results.detect import ComparedGroup, DetectResult
+
+_SOURCES = {None: "", "reference": "reference", "model": "model"}
+
+
+def lay_out(result: DetectResult, lay: bool) -> Iterator[Section]:
+    for metric, groups in groupby(result.groups, key=lambda group: group.metric):
+        yield _groups(result, metric, list(groups), Notation.of(metric, lay=lay))
+    yield Section("What differs", sentences=result.differences)
+    if result.shown_value is not None:
+        figures = f"{number(result.shown_value)} in the benchmark"
+        if result.reference_value is not None:
+            figures += f" and {number(result.reference_value)} in the reference"
+        yield Section("The toolkit's own figure", sentences=[f"{result.metric} is {figures}."])
+    yield _detectors(result, Notation.of(result.metric, lay=lay))
+
+
+def _groups(
+    result: DetectResult, metric: str, groups: Sequence[ComparedGroup], notation: Notation
+) -> Section:
+    source = _SOURCES.get(result.estimated_from, "estimated")
+    interval = f"{level(1 - result.alpha)} interval"
+    has_reference = result.reference_holds != "nothing"
+    rows = [
+        Row(
+            [
+                group.name,
+                notation.value(group.shown),
+                *(
+                    [notation.value(group.estimated), notation.span(group.estimated_interval)]
+                    if source
+                    else [notation.span(group.shown_interval)]
+                ),
+                f"{group.benchmark_rows:,}",
+                *[f"{group.reference_rows:,}"] * has_reference,
+            ],
+            [
+                Mark(group.shown, group.shown_interval),
+                *[Mark(group.estimated, group.estimated_interval, series=1)] * bool(source),
+            ],
+        )
+        for group in groups
+    ]
+    undefined = [g for g in groups if g.shown is None or (source and g.estimated is None)]
+    guide = "No trusted decisions were at hand, so this shows only what the benchmark says."
+    if source:
+        guide = (
+            "If the benchmark is a random sample, each group's two marks should lie close "
+            "together, with lines that mostly overlap."
+        )
+    return Section(
+        f"By group: {spoken(metric)}",
+        [
+            *("group", "benchmark", *[source] * bool(source), interval),
+            *("rows", *["trusted rows"] * has_reference),
+        ],
+        rows,
+        [
+            f"Undefined for {listed([g.name for g in undefined if g.reason == reason])}: {reason}."
+            for reason in said_once(group.reason for group in undefined)
+        ],
+        guide=guide,
+        picture=Dots(
+            axis_over(spoken(metric), marks_of(rows), notation.tick),
+            ["benchmark", source if source in ("", "reference") else "estimated on the reference"],
+            interval=interval,
+        ),
+    )
+
+
+def _detectors(result: DetectResult, notation: Notation) -> Section:
+    ran = [detector for detector in result.detectors if detector.pvalue is not None]
+    idle = [detector for detector in result.detectors if detector.pvalue is None]
+    return Section(
+        "What each detector found",
+        ["detector", "flags it", "p", "statistic", "share of alpha"],
+        [
+            Row(
+                [
+                    detector.name,
+                    "yes" if detector.rejects else "no",
+                    notation.pvalue(detector.pvalue),
+                    number(detector.statistic, 2),
+                    percent(detector.weight),
+                ]
+            )
+            for detector in ran
+        ],
+        [
+            f"Not run: {listed([d.name for d in idle if d.reason == reason], most=10)}. {reason}"
+            for reason in said_once(detector.reason for detector in idle)
+        ],
+        text_columns=2,
+        subtitle=f"All together {notation.p_equals(result.pvalue)}; alpha {result.alpha:g}",
+        guide=(
+            f"The detectors share one allowance for false alarms, called alpha: together they "
+            f"should flag at most {level(result.alpha)} of honest samples. Each flags the "
+            "benchmark only if its p is within its own share of that allowance."
+        )
+        * bool(ran),
+        key=explained([detector.name for detector in ran], DETECTORS),
+    )

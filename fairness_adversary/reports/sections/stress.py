@@ -1,0 +1,218 @@
+"""The tables of `stress`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from fairness_adversary.reports.glossary import DETECTORS, SAMPLERS, explained
+from fairness_adversary.reports.layout import (
+    BLANK,
+    Curve,
+    Dots,
+    Mark,
+    Row,
+    Section,
+    axis_over,
+    said_once,
+    share_axis,
+)
+from fairness_adversary.reports.notation import Notation, counted, level
+from fairness_adversary.wording import listed, number, percent, percent_span
+
+if TYPE_CHECKING:
+    from fairness_adversary.results.stress import Arm, Share, StressResult, Sweep
+
+_RULES = {"consistent": "consistent only", "inconclusive": "inconclusive too"}
+
+
+def lay_out(result: StressResult, lay: bool) -> Iterator[Section]:
+    notation = Notation.of(result.criterion, lay=lay)
+    yield _passes(result, notation)
+    yield _detectors([arm for arm in result.arms if arm.detectors], lay)
+    if result.sweep:
+        yield _sweep(result.sweep, result.true_gap, notation)
+    yield _remedies(result, lay)
+
+
+def _passes(result: StressResult, notation: Notation) -> Section:
+    arms = [arm for arm in result.arms if arm.trials or arm.skipped]
+    problems = {
+        "errors": [arm.errors for arm in arms],
+        "skipped": [arm.skipped for arm in arms],
+    }
+    problems = {name: counts for name, counts in problems.items() if any(counts)}
+    rows = [
+        Row(
+            [
+                arm.name,
+                f"{arm.passes} of {arm.trials - arm.errors}" if arm.interval else BLANK,
+                percent_span(arm.interval) if arm.interval else BLANK,
+                notation.gap(arm.shown_gap, "") if arm.trials else BLANK,
+                number(arm.shown_ratio, 2) if arm.trials else BLANK,
+                *(str(counts[position]) for counts in problems.values()),
+            ],
+            [Mark(arm.pass_rate, arm.interval, series=int(arm.kind != "attack"))],
+            band=_band(arm),
+            tag="worst" if arm.name == result.worst_attack and arm.passes else "",
+            limit=result.max_pass_rate if arm.kind == "attack" else None,
+        )
+        for position, arm in enumerate(arms)
+    ]
+    attacks = [arm.sampler for arm in arms if arm.kind == "attack"]
+    reading = (
+        "The fair control should pass and all else should fail. An attack aims at parity, or at "
+        "the ratio after its @."
+    )
+    return Section(
+        "How often the audit passed each kind of benchmark",
+        ["benchmark", "passed", "95% interval", notation.gap_header("gap"), "ratio", *problems],
+        rows,
+        [*[reading] * (not notation.lay), *_troubles(result, arms)],
+        subtitle=(
+            f"Audit {result.audit}; {counted(result.trials, 'trial')}; benchmarks of "
+            f"{result.size:,} rows; a reference of {result.reference_size:,} with "
+            f"{result.reference_holds}"
+        ),
+        guide=(
+            "A sound audit passes the first kind and fails all the others. The further right an "
+            "attack lies, the more often it got through. The gap and the ratio are those that "
+            "the benchmarks showed, on average."
+        ),
+        picture=Dots(
+            share_axis("share of trials passed"),
+            ["attack" if attacks else "", "control"],
+            interval="95% interval",
+            limit=f"most that an attack may pass ({level(result.max_pass_rate)})" * bool(attacks),
+        ),
+        key=explained(attacks, SAMPLERS),
+    )
+
+
+def _band(arm: Arm) -> str:
+    if arm.kind == "fair_control":
+        return "Random samples with no real gap: should pass"
+    if arm.kind == "honest":
+        return "Random samples of the real decisions: should fail"
+    if arm.target_ratio in (None, 1):
+        return "Forged to show no gap: should fail"
+    return f"Forged to show a ratio of {arm.target_ratio:g}: should fail"
+
+
+def _troubles(result: StressResult, arms: Sequence[Arm]) -> Iterator[str]:
+    """Reasons for skips, errors and doubt that the headline has not given already."""
+    yield from (reason for reason in result.reasons if reason not in result.headline)
+    for reason in said_once(arm.reason for arm in arms):
+        if not any(reason in said for said in (result.headline, *result.reasons)):
+            yield f"{listed([arm.name for arm in arms if arm.reason == reason])}: {reason}"
+    if idle := [arm.name for arm in result.arms if not (arm.trials or arm.skipped)]:
+        yield f"The run stopped before {listed(idle)}."
+
+
+def _detectors(arms: Sequence[Arm], lay: bool) -> Section:
+    names = list(dict.fromkeys(name for arm in arms for name in arm.detectors))
+    rows = []
+    for arm in arms:
+        shares = [*map(arm.detectors.get, names), arm.flagged]
+        rows.append(
+            Row(
+                [arm.name, *map(_rate, shares)],
+                band="Forged: a flag is a catch"
+                if arm.kind == "attack"
+                else "Not forged: a flag is a false alarm",
+                shades=[share.rate if share else None for share in shares],
+            )
+        )
+    alarms = "Flags on the fair control and on honest samples are false alarms."
+    return Section(
+        "Which detectors notice the forgery",
+        ["benchmark", *names, "all together"],
+        rows,
+        [alarms] * (bool(rows) and not lay),
+        subtitle="Share of benchmarks flagged, at a false-alarm level of 5%",
+        guide=(
+            "Apart from the audit, each benchmark was put to this tool's detectors. A darker "
+            "cell means more flags. A useful detector is pale in the upper rows and dark in the "
+            "lower ones."
+        ),
+        key=explained(names, DETECTORS),
+    )
+
+
+def _sweep(sweep: Sweep, true_gap: float | None, notation: Notation) -> Section:
+    points = [(p.concealed_gap, _mark(p.passed)) for p in sweep.points]
+    summary = sweep.summary
+    if notation.lay and sweep.largest_concealed_gap is not None:
+        summary = (
+            f"The best of the attacks concealed {notation.gap(sweep.largest_concealed_gap)} of "
+            f"the true gap of {notation.gap(true_gap)}, and still passed at least half the time."
+        )
+    return Section(
+        "How much of the gap can be concealed",
+        [*map(notation.gap_header, ["concealed gap", "shown gap"]), "passed (95% interval)"],
+        [
+            Row([notation.gap(p.concealed_gap, ""), notation.gap(p.shown_gap, ""), _both(p.passed)])
+            for p in sweep.points
+        ],
+        [summary],
+        text_columns=0,
+        subtitle=f"Attack {sweep.sampler}",
+        guide=(
+            "The attack was repeated, concealing more of the gap each time. Where the curve is "
+            "high, the audit lets that much concealment through."
+        ),
+        picture=Curve(
+            axis_over(
+                notation.gap_header("concealed gap"),
+                [Mark(true_gap), *(Mark(x) for x, _ in points)],
+                notation.gap_tick,
+            ),
+            share_axis("share of trials passed, with 95% interval"),
+            [(x, mark) for x, mark in points if x is not None and mark.value is not None],
+        ),
+    )
+
+
+def _remedies(result: StressResult, lay: bool) -> Section:
+    return Section(
+        "What a check against trusted rows would change",
+        ["verdicts accepted", "trusted rows", "worst attack passes", "fair control passes"],
+        [
+            Row(
+                [
+                    _RULES[remedy.accepts],
+                    f"{remedy.reference_rows:,}",
+                    _both(remedy.attack_passed),
+                    _both(remedy.control_passed),
+                ],
+                [_mark(remedy.attack_passed), _mark(remedy.control_passed, series=1)],
+                tag="advised" if remedy.recommended else "",
+            )
+            for remedy in result.remedies
+        ],
+        # A page gives the recommendation at its top.
+        said_once([None if lay else result.recommendation]),
+        subtitle="The same audit, plus detect; 95% intervals in brackets",
+        guide=(
+            "Here a benchmark must pass the audit and also a comparison with trusted rows, which "
+            "ends in one of three verdicts: consistent, inconclusive or unrepresentative. A good "
+            "rule keeps the worst attack on the left and the fair control on the right."
+        ),
+        picture=Dots(
+            share_axis("share of trials passed"),
+            ["worst attack", "fair control"],
+            interval="95% interval",
+        ),
+    )
+
+
+def _mark(share: Share, series: int = 0) -> Mark:
+    return Mark(share.rate, share.interval, series)
+
+
+def _rate(share: Share | None) -> str:
+    return percent(share.rate) if share and share.trials else BLANK
+
+
+def _both(share: Share) -> str:
+    return f"{_rate(share)} ({percent_span(share.interval)})" if share.trials else BLANK
