@@ -18,6 +18,7 @@ from fairness_adversary.data._roles import Column
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables._names import fold, listing
 
+_SERIAL_OF_1970 = 25_569
 _MATCH_BITS = 36
 """Numbers are equal if they agree to about eleven digits: spreadsheets round off the last few."""
 
@@ -169,6 +170,11 @@ def _reconcile(ours: Values, theirs: Values, uses: tuple[str, str]) -> tuple[Val
         return ours.set_categories(levels), theirs.set_categories(levels)
     if uses[0] == uses[1]:
         return ours, theirs
+    if uses == ("date", "number"):
+        return _with_serial_dates(np.asarray(ours), np.asarray(theirs))
+    if uses == ("number", "date"):
+        pair = _with_serial_dates(np.asarray(theirs), np.asarray(ours))
+        return pair and pair[::-1]
     if "date" in uses:
         return None
     # Stray text, leading zeros or yes and no made categories of what the other has as numbers.
@@ -177,6 +183,13 @@ def _reconcile(ours: Values, theirs: Values, uses: tuple[str, str]) -> tuple[Val
         if 2 * np.count_nonzero(~np.isnan(after)) < np.count_nonzero(pd.notna(before)):
             return None
     return first, second
+
+
+def _with_serial_dates(days: Floats, numbers: Floats) -> tuple[Floats, Floats] | None:
+    """Both as days, if the numbers are a spreadsheet's serial dates of the same period."""
+    shifted = numbers - _SERIAL_OF_1970
+    overlap = pd.Series(shifted).between(pd.Series(days).min(), pd.Series(days).max()).any()
+    return (days, shifted) if overlap else None
 
 
 def _as_numbers(values: Values) -> Floats:

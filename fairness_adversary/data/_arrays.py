@@ -21,5 +21,5 @@ def read_only(array: _Array) -> _Array:
 
 def recode(codes: NDArray[Any], new_codes: Any) -> Ints:
     """Replace each code by its entry in `new_codes`. The unknown, -1, stays -1."""
-    table: Ints = np.append(np.asarray(new_codes, dtype=np.intp), -1)
-    return table[codes]
+    table = np.append(np.asarray(new_codes, dtype=np.intp), -1)
+    return table.take(codes)

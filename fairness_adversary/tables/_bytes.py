@@ -16,7 +16,7 @@ import charset_normalizer
 import pyarrow as pa
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._limits import check_bytes
+from fairness_adversary.tables._limits import check_bytes, check_shape
 from fairness_adversary.tables._names import listing
 
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -101,10 +101,12 @@ def open_compressed(path: Path) -> Iterator[Any]:
 
 
 def _pieces(stream: Any) -> Iterator[bytes]:
-    size = 0
+    size = lines = 0
     while piece := stream.read(_PIECE):
         size += len(piece)
+        lines += piece.count(b"\n")
         check_bytes(size)
+        check_shape(lines - 1, 1)
         yield piece
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from fairness_adversary.tables._names import check_unique
+from fairness_adversary.errors import InputError
+from fairness_adversary.tables._names import check_unique, quoted
 
 
 def frame_from_arrow(table: pa.Table) -> pd.DataFrame:
@@ -24,6 +25,10 @@ def series_from_cells(cells: Sequence[Any]) -> pd.Series:
             return _series_from_arrow(pa.array(cells))
         except (pa.ArrowInvalid, OverflowError):
             pass  # An integer too long for the type: only an object keeps its digits.
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The text {quoted(error.object)} holds half of a character. Mend or remove it."
+            ) from error
     column = pd.Series(cells, dtype=object)
     return column.infer_objects() if types == {dt.datetime} else column
 

@@ -57,7 +57,7 @@ def read_table(
         data, found = to_utf8(data, encoding)
         # Any bytes are valid in some code page, so this one is an assumption worth stating.
         notes = ["Read the text as Windows-1252."] if found == "cp1252" and not encoding else []
-        if _JSON_OPENING.match(data):
+        if _JSON_OPENING.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
             return read_records(data), source("jsonl", encoding=found, notes=tuple(notes))
         frame, separator, layout_notes = read_delimited(data, expect)
         kind = "tsv" if separator == "\t" else "csv"

@@ -17,6 +17,7 @@ from fairness_adversary.tables._limits import check_shape
 from fairness_adversary.tables._names import check_unique
 
 _BATCH_ROWS = 20_000  # Only so many rows are ever held as Python objects.
+_MAX_ARRAY_BYTES = 500_000_000
 
 
 def read_records(text: bytes) -> pd.DataFrame:
@@ -49,6 +50,11 @@ def _json_value(cell: Any) -> Any:
 
 def _records(text: bytes) -> Iterator[dict[str, Any]]:
     if text[:1024].lstrip().startswith(b"["):
+        if len(text) > _MAX_ARRAY_BYTES:
+            raise InputError(
+                f"A JSON array is parsed whole, so its limit is {_MAX_ARRAY_BYTES / 1e6:g} MB. "
+                "Write one object on each line instead."
+            )
         values = enumerate(_parse(text.decode(), first_line=1), 1)
         yield from (_record(value, f"Item {number:,}") for number, value in values)
         return

@@ -132,6 +132,12 @@ def test_aligned_tables_share_one_scale_and_all_levels():
     assert_array_equal(pickle.loads(pickle.dumps(replace(first, notes=()))).points, first.points)
 
 
+def test_serial_dates_meet_written_ones_and_other_numbers_do_not():
+    dates = plain(g=["a", "a"], x=["2024-01-01", "2024-01-03"])
+    assert match_rows(plain(g=["a"], x=[45294]), dates).tolist() == [1]
+    assert "x" not in align(dates, plain(g=["a"], x=[3]))[0].features
+
+
 def test_a_decision_column_without_its_role_is_no_feature(loans):
     reference = Decisions.from_frame(loans.frame, group="sex", decision=None)
     assert not {"approved", "risk"} & set(align(loans, reference)[1].features)

@@ -114,6 +114,7 @@ def test_long_integers_survive_a_gap(read):
         ("sex,approved,sex\nF,1,M\n", "More than one column is named 'sex'"),
         ('{"sex": "F", "sex": "M"}\n', "More than one column is named 'sex'"),
         ('{"sex": "F"}\n{"sex": \n', "Line 2 is not valid JSON"),
+        ('{"sex": "\\ud83d"}', "half of a character"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (FORMS["gzip"][:-9], "cannot be unpacked"),
         (FORMS["parquet"][:-9], "damaged"),
