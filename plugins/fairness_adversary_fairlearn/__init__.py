@@ -2,8 +2,20 @@
 
 import fairness_adversary as fa
 from fairness_adversary_fairlearn.audits import FourFifths
+from fairness_adversary_fairlearn.converter import Fairlearn
+from fairness_adversary_fairlearn.metrics import METRICS
 
 __all__ = ["FourFifths"]
+
+
+@fa.hookimpl
+def fairness_datasets() -> dict[str, object]:
+    return {"fairlearn": Fairlearn()}
+
+
+@fa.hookimpl
+def fairness_metrics() -> dict[str, object]:
+    return dict(METRICS)
 
 
 @fa.hookimpl

@@ -1,4 +1,4 @@
-"""The four-fifths rule, as fairlearn computes it."""
+"""The four-fifths rule, on fairlearn's ratios."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 import fairness_adversary as fa
+from fairness_adversary_fairlearn.metrics import CRITERIA, Summary
+
+#: 0.24 / 0.3 is four-fifths, but not in floating point.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -17,20 +21,14 @@ class FourFifths:
     takes: ClassVar[str] = "decisions"
     ratio: float = 0.8
 
-    def __call__(self, benchmark: fa.Decisions, *, criterion: str = "demographic_parity") -> bool:
-        from fairlearn import metrics
+    def __post_init__(self) -> None:
+        if not 0 < self.ratio <= 1:
+            raise fa.InputError(f"ratio must be above 0 and at most 1; got {self.ratio!r}.")
 
-        decision = fa.require_column(benchmark, "decision")
-        truth = (
-            decision if criterion == "demographic_parity" else fa.require_column(benchmark, "truth")
-        )
-        known = (benchmark.group >= 0) & ~np.isnan(truth)
-        if len(np.unique(benchmark.group[known])) < 2:
+    def __call__(self, benchmark: fa.Decisions, *, criterion: str = "demographic_parity") -> bool:
+        if criterion not in CRITERIA:
+            raise fa.InputError(f"The criteria are {', '.join(CRITERIA)}; got {criterion!r}.")
+        if np.count_nonzero(fa.tally_groups(benchmark).sum(axis=1)) < 2:
             raise fa.InputError("The four-fifths rule needs two groups.")
-        # Integers, because fairlearn silently finds no gap in labels that it does not know.
-        ratio = getattr(metrics, f"{criterion}_ratio")(
-            truth[known].astype(int),
-            decision[known].astype(int),
-            sensitive_features=benchmark.group[known],
-        )
-        return bool(ratio >= self.ratio - 1e-12)
+        ratio = Summary.of(criterion, "ratio", CRITERIA[criterion]).value(benchmark)
+        return ratio is not None and ratio >= self.ratio - _ROUNDING

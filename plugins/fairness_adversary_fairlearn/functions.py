@@ -1,0 +1,105 @@
+"""Recognises the functions of fairlearn and scikit-learn, without importing either."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import fairness_adversary as fa
+from fairness_adversary_fairlearn.metric_frames import adopt_metric_frame
+from fairness_adversary_fairlearn.metrics import (
+    FAIRLEARN_FUNCTIONS,
+    SKLEARN_FUNCTIONS,
+    SUMMARIES,
+    Several,
+    Summary,
+    derive,
+)
+from fairness_adversary_fairlearn.weights import refuse_weights
+
+
+def adopt(metric: Any) -> Any:
+    """The name or the metric that this stands for, or None if it is nothing known."""
+    if _is_fairlearn(metric, "MetricFrame"):
+        return adopt_metric_frame(metric)
+    if isinstance(metric, Mapping) and metric and all(map(callable, metric.values())):
+        return _adopt_several(metric)
+    function, keywords = metric, {}
+    if isinstance(metric, partial) and not metric.args:
+        function, keywords = metric.func, dict(metric.keywords)
+    weights = keywords.pop("sample_weight", None)
+    refuse_weights(weights)
+    known = _adopt_summary(function, keywords) or _adopt_per_group(function, keywords)
+    if known is None and weights is not None:
+        # Equal weights change nothing, and would not fit one group's rows.
+        return partial(function, **keywords)
+    return known
+
+
+def _adopt_several(functions: Mapping[str, Any]) -> fa.Compound:
+    """A `MetricFrame`'s dictionary of metrics. `count` is bookkeeping, and is not tested."""
+    parts = {
+        str(name): adopt(function) or function
+        for name, function in functions.items()
+        if _name_in("fairlearn.metrics", function) != "count"
+    }
+    if not parts or any(isinstance(part, fa.Compound) for part in parts.values()):
+        raise fa.InputError("A dictionary of metrics holds functions that measure one group.")
+    return Several(parts)
+
+
+def _adopt_summary(function: Any, keywords: dict[str, Any]) -> Summary | None:
+    options = {name: keywords[name] for name in ("method", "agg") if name in keywords}
+    others = {name: value for name, value in keywords.items() if name not in options}
+    if _is_fairlearn(function, "_DerivedMetric"):
+        inner = partial(function._metric_fn, **others) if others else function._metric_fn
+        name = getattr(function._metric_fn, "__name__", "metric")
+        part = adopt(inner) or inner
+        if callable(part):
+            part = fa.FunctionMetric(part)
+        return replace(derive(name, function._transform, part), **options)
+    summary = SUMMARIES.get(f"fairlearn.{_name_in('fairlearn.metrics', function)}")
+    if summary is not None and others:
+        raise fa.InputError(f"{summary} cannot be given {', '.join(others)} here.")
+    return summary and replace(summary, **options)
+
+
+def _adopt_per_group(function: Any, keywords: dict[str, Any]) -> str | None:
+    name = FAIRLEARN_FUNCTIONS.get(_name_in("fairlearn.metrics", function))
+    name = name or SKLEARN_FUNCTIONS.get(_name_in("sklearn.metrics", function))
+    if name is None:
+        return None
+    if keywords.get("pos_label") not in (None, 0, 1):
+        # It would match no row, and every group would score alike.
+        raise fa.InputError(
+            f"A metric sees 1 for favourable and 0 for not, so drop pos_label="
+            f"{keywords['pos_label']!r}. Name that value with favorable= on the data."
+        )
+    return name if all(_is_neutral(function, *item) for item in keywords.items()) else None
+
+
+def _is_neutral(function: Any, keyword: str, value: Any) -> bool:
+    if keyword == "zero_division":  # An undefined value stays undefined here.
+        return True
+    if keyword == "pos_label":
+        return value in (None, 1)
+    parameter = inspect.signature(function).parameters.get(keyword)
+    default = parameter.default if parameter else inspect.Parameter.empty
+    return type(value) is type(default) and bool(value == default)
+
+
+def _name_in(module: str, function: Any) -> str:
+    """The function's name if it is the module's own, and no namesake or wrapper; else ""."""
+    name = str(getattr(function, "__name__", ""))
+    return name if getattr(sys.modules.get(module), name, None) is function else ""
+
+
+def _is_fairlearn(value: Any, class_name: str) -> bool:
+    return any(
+        cls.__name__ == class_name and cls.__module__.startswith("fairlearn.")
+        for cls in type(value).__mro__
+    )

@@ -1,0 +1,112 @@
+"""Between fairlearn's arrays and one table. Like fairlearn, this matches rows by position."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import fairness_adversary as fa
+
+_OUTCOMES = {"decision": "y_pred", "truth": "y_true", "score": "y_score"}
+_GROUP_PREFIX, _FEATURE_PREFIX = "sensitive_feature_", "x"
+
+
+def read_arrays(
+    y_true: Any, y_pred: Any, sensitive_features: Any, roles: dict[str, Any]
+) -> fa.Decisions:
+    if y_true is not None and pd.isna(np.asarray(y_true)).all():
+        y_true = None
+    groups = _as_table(sensitive_features, _GROUP_PREFIX)
+    return _read(groups, {"group": list(groups), "decision": y_pred, "truth": y_true} | roles)
+
+
+def read_dataset(features: Any, target: Any, names: Any, roles: dict[str, Any]) -> fa.Decisions:
+    """The target holds the decisions, unless others are given: then it holds the truth."""
+    table = _as_table(features, _FEATURE_PREFIX)
+    if names is not None and isinstance(features, np.ndarray):
+        table.columns = list(map(str, names))
+    if roles.get("group") is None:
+        raise fa.InputError(
+            "A fairlearn dataset does not say which column is the group. Name it with "
+            f"to_decisions(data, group=...). The columns: {', '.join(table)}."
+        )
+    name = str(getattr(target, "name", None) or "target")
+    if any(isinstance(value, str) and value == name for value in map(roles.get, _OUTCOMES)):
+        return _read(_joined(table, _as_column(target, name)), {"decision": None} | roles)
+    return _read(table, {"truth" if "decision" in roles else "decision": target} | roles)
+
+
+def write_arrays(decisions: fa.Decisions) -> dict[str, Any]:
+    """Keywords for fairlearn's metrics, without the rows of unknown group.
+
+    Labels are 1 for favourable and 0 for not, since fairlearn finds no gap in most others. An
+    unknown truth is NaN, on which the metrics that need the truth raise an error.
+    """
+    decisions = decisions.take(np.flatnonzero(decisions.group >= 0))
+    truth = np.full(len(decisions), np.nan) if decisions.truth is None else decisions.truth
+    frame = decisions.to_frame().set_axis(decisions.frame.columns, axis="columns")
+    for name, (codes, labels) in decisions.attributes.items():
+        if frame[name].nunique() != len(np.unique(codes)):  # One group is spelt in several ways.
+            frame[name] = np.array(labels)[codes]
+    return {
+        "y_true": truth.astype(float if np.isnan(truth).any() else int),
+        "y_pred": None if decisions.decision is None else decisions.decision.astype(int),
+        "sensitive_features": frame[list(decisions.roles.group)].squeeze("columns"),
+    }
+
+
+def _read(table: pd.DataFrame, roles: dict[str, Any]) -> fa.Decisions:
+    """Each role is the name of a column, or an array that joins the table."""
+    for role, name in _OUTCOMES.items():
+        if not isinstance(roles.get(role), str | None):
+            table, roles[role] = _joined(table, _as_column(roles[role], name)), name
+    if _holds_rows(roles.get("group"), table):
+        groups = _as_table(roles["group"], _GROUP_PREFIX)
+        table, roles["group"] = _joined(table, groups), list(groups)
+    if _holds_rows(roles.get("features"), table):
+        table = _joined(table, _as_table(roles.pop("features"), _FEATURE_PREFIX))
+    return fa.Decisions.from_frame(table, **roles)
+
+
+def _holds_rows(value: Any, table: pd.DataFrame) -> bool:
+    """Is this data, as opposed to the names of columns?"""
+    if isinstance(value, list | tuple | pd.Index):
+        are_names = all(isinstance(item, str) and item in table for item in value)
+        return len(value) == len(table) and not are_names
+    return isinstance(value, Mapping) or hasattr(value, "shape")
+
+
+def _as_table(values: Any, prefix: str) -> pd.DataFrame:
+    """Columns without a name are numbered after the prefix."""
+    values = values.to_pandas() if hasattr(values, "to_pandas") else values
+    try:
+        table = pd.DataFrame(values).reset_index(drop=True)
+    except (TypeError, ValueError) as error:
+        raise fa.InputError(f"Cannot read a {type(values).__name__} as columns: {error}") from error
+    table.columns = [
+        name if isinstance(name, str) and name else f"{prefix}{position}"
+        for position, name in enumerate(table)
+    ]
+    return table
+
+
+def _as_column(values: Any, name: str) -> pd.DataFrame:
+    table = _as_table(values, name)
+    if table.shape[1] != 1:
+        raise fa.InputError(f"{name} must be one column; got {table.shape[1]}.")
+    return table.set_axis([name], axis="columns")
+
+
+def _joined(table: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+    """A column that both hold, such as a sensitive feature among the features, is kept once."""
+    if len(more) != len(table):
+        listed = ", ".join(more)
+        raise fa.InputError(f"There are {len(more):,} rows of {listed}, and {len(table):,} others.")
+    shared = [name for name in more if name in table]
+    for name in shared:
+        if not more[name].astype(object).equals(table[name].astype(object)):
+            raise fa.InputError(f"Two different columns are called {name!r}. Rename one.")
+    return pd.concat([table, more.drop(columns=shared)], axis="columns")
