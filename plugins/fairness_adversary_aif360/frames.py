@@ -1,0 +1,125 @@
+"""Converts the frames of `aif360.sklearn`, which carry the protected attributes in their index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import fairness_adversary as fa
+from fairness_adversary_aif360.columns import Columns, with_known_group
+from fairness_adversary_aif360.origins import Feature, FramesOrigin
+from fairness_adversary_aif360.weights import common_weight
+
+
+def read_frames(data: Any, roles: dict[str, Any]) -> fa.Decisions:
+    """Read y, (X, y), (X, y, sample_weight) or (y_true, y_pred).
+
+    y holds the decisions, unless others are given: then it holds the truth.
+    """
+    first, second, *weights = data if isinstance(data, tuple) else (data, None)
+    for given in (*weights, roles.pop("sample_weight", None)):
+        common_weight(given)
+    index = first.index
+    other = second.index if isinstance(second, pd.Series) else None
+    if other is not None and other.names == index.names and not other.equals(index):
+        raise fa.InputError("The two indexes differ. Give the same rows in the same order.")
+    has_features = isinstance(first, pd.DataFrame)
+    paired = isinstance(data, tuple) and not has_features
+    labels = second if has_features else first
+    if paired:
+        roles = {"decision": second} | roles
+
+    columns = Columns(len(index))
+    levels, attributes = _add_levels(columns, index)
+    if not attributes and roles.get("group") is None:
+        raise fa.InputError(
+            "The index names rows, not groups. Name the group with to_decisions(data, group=...)."
+        )
+    features = None
+    if has_features:
+        features = tuple(Feature(name, columns.add_feature(name, x)) for name, x in first.items())
+    label_name = getattr(labels, "name", None)
+    label = None if labels is None else columns.add(label_name or "y", labels, ignored=True)
+    roles = columns.add_roles({"group": attributes, "decision": label} | roles)
+    if roles["decision"] != label:
+        roles.setdefault("truth", label)
+    decisions = columns.to_decisions(roles)
+    origin = FramesOrigin(
+        features=features,
+        levels=levels,
+        label_name=label_name,
+        codings=dict(_codings(decisions)),
+        paired=paired,
+    )
+    return replace(decisions, origin=origin)
+
+
+def _codings(decisions: fa.Decisions) -> Iterator[tuple[str, Any]]:
+    """The user's own two labels, for each role that has both."""
+    for role in ("decision", "truth"):
+        if (favoured := getattr(decisions, role)) is not None:
+            labels = decisions.frame[getattr(decisions.roles, role)]
+            sides = [np.flatnonzero(favoured == side) for side in (0, 1)]
+            if all(labels.iloc[rows].nunique() == 1 for rows in sides):
+                yield role, labels.array.take([rows[0] for rows in sides])
+
+
+def _add_levels(columns: Columns, index: pd.Index) -> tuple[tuple[tuple[Any, str], ...], list[str]]:
+    """Every level with its column, and the columns of those that are groups, not row names."""
+    levels, attributes = [], []
+    for position, name in enumerate(index.names):
+        values = index.get_level_values(position)
+        names_rows = name is None or values.is_unique
+        column = columns.add("index" if name is None else name, values, ignored=names_rows)
+        levels.append((name, column))
+        if not names_rows:
+            attributes.append(column)
+    return tuple(levels), attributes
+
+
+def build_frames(decisions: fa.Decisions, *, paired: bool = False) -> Any:
+    """The form that the data came in, or else (X, y). Without decisions, their place holds None."""
+    decisions = with_known_group(decisions)
+    frame = decisions.to_frame().set_axis(decisions.frame.columns, axis="columns")
+    for name, (codes, names) in decisions.attributes.items():
+        if frame[name].nunique() != len(np.unique(codes)):  # One group is spelt in several ways.
+            frame[name] = np.array(names)[codes]
+    origin = decisions.origin
+    if not isinstance(origin, FramesOrigin):
+        origin = _plain_origin(decisions)
+    index = frame.set_index([column for _, column in origin.levels]).index
+    index.names = [name for name, _ in origin.levels]
+
+    def labels(role: str) -> pd.Series | None:
+        favoured = getattr(decisions, role)
+        if favoured is None:
+            return None
+        if pd.isna(favoured).any():
+            raise fa.InputError(
+                "aif360 would count a missing truth as unfavourable. Drop the rows."
+            )
+        values = origin.codings.get(role, np.arange(2)).take(favoured.astype(np.intp))
+        return pd.Series(values, index=index, name=origin.label_name)
+
+    if paired or origin.paired:
+        fa.require_column(decisions, "truth")
+        return labels("truth"), labels("decision")
+    if origin.features is None:
+        return labels("decision")
+    kept = {name: frame[column].array for name, column, _ in origin.features if column in frame}
+    return pd.DataFrame(kept, index=index), labels("decision")
+
+
+def _plain_origin(decisions: fa.Decisions) -> FramesOrigin:
+    groups = decisions.roles.group
+    return FramesOrigin(
+        features=tuple(Feature(name, name) for name in (*decisions.features, *groups)),
+        levels=tuple((name, name) for name in groups),
+        label_name=decisions.roles.decision,
+        codings={},
+        paired=False,
+    )

@@ -1,0 +1,84 @@
+"""Recognises aif360's functions and methods, without importing it."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import fairness_adversary as fa
+from fairness_adversary_aif360.metrics import COMPARISONS, Comparison
+from fairness_adversary_aif360.weights import common_weight
+
+#: What each of these functions measures, given one group's rows.
+_PER_GROUP = {
+    "selection_rate": "selection_rate",
+    "sensitivity_score": "true_positive_rate",
+    "specificity_score": "true_negative_rate",
+    "false_positive_rate_error": "false_positive_rate",
+    "false_negative_rate_error": "false_negative_rate",
+    "false_omission_rate_error": "aif360.false_omission_rate",
+    "generalized_fpr": "aif360.generalized_false_positive_rate",
+    "generalized_fnr": "aif360.generalized_false_negative_rate",
+}
+
+
+def adopt(metric: Any) -> Comparison | str | None:
+    """The name or the metric that this stands for, or None if it is nothing known."""
+    function, keywords = metric, {}
+    if isinstance(metric, partial) and not metric.args:
+        function, keywords = metric.func, dict(metric.keywords)
+    name = str(getattr(function, "__name__", ""))
+    if _is_method(function, name) and not keywords:
+        return COMPARISONS.get(f"aif360.{name}")
+    if getattr(sys.modules.get("aif360.sklearn.metrics"), name, None) is not function:
+        return None
+    common_weight(keywords.pop("sample_weight", None))
+    keywords.pop("zero_division", None)  # An undefined value stays undefined here.
+    if name in _PER_GROUP:
+        _refuse_changes(function, keywords)
+        return _PER_GROUP[name]
+    if f"aif360.{name}" not in COMPARISONS:
+        return None
+    privileged, attributes = keywords.pop("priv_group", None), keywords.pop("prot_attr", None)
+    _refuse_changes(function, keywords)
+    if privileged is not None and name == "between_group_generalized_entropy_error":
+        name = "between_group_generalized_entropy_index"
+    return replace(
+        COMPARISONS[f"aif360.{name}"],
+        privileged=None if privileged is None else " & ".join(map(str, _several(privileged))),
+        favours_one=True,
+        prot_attr=_level_names(attributes),
+    )
+
+
+def _is_method(function: Any, name: str) -> bool:
+    """Is it, for instance, `ClassificationMetric.disparate_impact`?"""
+    classes = ("BinaryLabelDatasetMetric", "ClassificationMetric")
+    owners = (getattr(sys.modules.get("aif360.metrics"), owner, None) for owner in classes)
+    return any(owner and getattr(owner, name, None) is function for owner in owners)
+
+
+def _refuse_changes(function: Any, keywords: dict[str, Any]) -> None:
+    parameters = inspect.signature(function).parameters
+    for keyword, value in keywords.items():
+        default = parameters[keyword].default if keyword in parameters else inspect.Parameter.empty
+        if not isinstance(value, int | float) or value != default:
+            advice = " Name the favourable label with favorable= on the data."
+            raise fa.InputError(
+                f"aif360's {function.__name__} cannot be given {keyword}={value!r} here."
+                + (advice if keyword == "pos_label" else "")
+            )
+
+
+def _level_names(prot_attr: Any) -> tuple[str, ...]:
+    names = () if prot_attr is None else _several(prot_attr)
+    if not all(isinstance(name, str) for name in names):
+        raise fa.InputError("The groups come from the data, so prot_attr can only name them.")
+    return names
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)

@@ -1,0 +1,121 @@
+"""aif360's group-fairness metrics by name.
+
+They are computed from counts, because aif360 keeps each of its metric objects, and the datasets in
+it, for as long as the process lives.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import fairness_adversary as fa
+from fairness_adversary_aif360 import formulas
+from fairness_adversary_aif360.privilege import two_sides
+from fairness_adversary_aif360.rates import RATES
+
+Formula = Callable[["fa.Decisions", Iterable[Any]], float]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparison(fa.Compound):
+    """Per-group metrics, with the one number in which aif360 compares the groups."""
+
+    figure: Callable[[fa.Decisions], float | None] = field(init=False, compare=False)
+    name: str
+    formula: Formula
+    #: The formula sets the privileged groups against all others, each side pooled.
+    two_sided: bool
+    #: The privileged groups' names, separated by "|".
+    privileged: str | None = None
+    #: Failing that and the dataset, group 1 is privileged, as in aif360.sklearn.
+    favours_one: bool = False
+    #: The group columns that the metric was asked about, if it was.
+    prot_attr: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "figure", self.value)
+
+    def __repr__(self) -> str:
+        return self.name + ("" if self.privileged is None else f":privileged={self.privileged}")
+
+    def value(self, decisions: fa.Decisions) -> float | None:
+        """aif360's number, or None where it would divide by zero."""
+        if self.prot_attr not in ((), decisions.roles.group):
+            raise fa.InputError(
+                f"The metric has prot_attr={list(self.prot_attr)}, but the data are grouped by "
+                f"{list(decisions.roles.group)}. Choose the group with to_decisions(data, group=)."
+            )
+        if self.two_sided:
+            decisions = two_sides(decisions, self.privileged, favours_one=self.favours_one)
+        if np.count_nonzero(fa.tally_groups(decisions).sum(axis=1)) < 2:
+            return None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            number = self.formula(decisions, self.parts.values())
+        return number if math.isfinite(number) else None
+
+
+_SELECTION, _BENEFIT = ["selection_rate"], ["benefit"]
+_ODDS = ["true_positive_rate", "false_positive_rate"]
+_ERRORS = (
+    *("false_positive_rate", "false_negative_rate", "error_rate"),
+    *("false_discovery_rate", "false_omission_rate"),
+)
+_INEQUALITIES = {
+    "generalized_entropy_index": formulas.generalized_entropy,
+    "theil_index": formulas.theil_index,
+    "coefficient_of_variation": formulas.coefficient_of_variation,
+}
+
+#: Each name's formula, and the per-group metrics that go into it and are tested.
+_BETWEEN_SIDES: dict[str, tuple[Formula, list[str]]] = {
+    "statistical_parity_difference": (formulas.difference, _SELECTION),
+    "mean_difference": (formulas.difference, _SELECTION),
+    "disparate_impact": (formulas.ratio, _SELECTION),
+    "disparate_impact_ratio": (formulas.ratio, _SELECTION),
+    "kl_divergence": (formulas.kl_divergence, _SELECTION),
+    "equal_opportunity_difference": (formulas.difference, ["true_positive_rate"]),
+    "true_positive_rate_difference": (formulas.difference, ["true_positive_rate"]),
+    **{f"{rate}_difference": (formulas.difference, [rate]) for rate in _ERRORS},
+    **{f"{rate}_ratio": (formulas.ratio, [rate]) for rate in _ERRORS},
+    "average_odds_difference": (formulas.difference, ["average_odds"]),
+    "average_abs_odds_difference": (formulas.mean_absolute_difference, _ODDS),
+    "average_odds_error": (formulas.mean_absolute_difference, _ODDS),
+    "equalized_odds_difference": (formulas.largest_absolute_difference, _ODDS),
+    "generalized_equalized_odds_difference": (
+        formulas.largest_absolute_difference,
+        [f"generalized_{rate}" for rate in _ODDS],
+    ),
+    "average_predictive_value_difference": (formulas.difference, ["average_predictive_value"]),
+    **{f"between_group_{name}": (index, _BENEFIT) for name, index in _INEQUALITIES.items()},
+}
+_AMONG_ALL_GROUPS: dict[str, tuple[Formula, list[str]]] = {
+    **{f"between_all_groups_{name}": (index, _BENEFIT) for name, index in _INEQUALITIES.items()},
+    "between_group_generalized_entropy_error": (formulas.generalized_entropy, _BENEFIT),
+    "smoothed_empirical_differential_fairness": (formulas.differential_fairness, _SELECTION),
+    "smoothed_edf": (formulas.differential_fairness, _SELECTION),
+    "differential_fairness_bias_amplification": (formulas.bias_amplification, _SELECTION),
+    "df_bias_amplification": (formulas.bias_amplification, _SELECTION),
+    "conditional_demographic_disparity": (formulas.demographic_disparity, _SELECTION),
+}
+
+
+def _comparisons() -> Iterator[Comparison]:
+    for two_sided, table in ((True, _BETWEEN_SIDES), (False, _AMONG_ALL_GROUPS)):
+        who = "unprivileged against privileged" if two_sided else "among all groups"
+        for name, (formula, parts) in table.items():
+            yield Comparison(
+                {part: RATES.get(part, part) for part in parts},
+                description=f"The {' and '.join(parts).replace('_', ' ')}, {who}.",
+                name=f"aif360.{name}",
+                formula=formula,
+                two_sided=two_sided,
+            )
+
+
+COMPARISONS = {comparison.name: comparison for comparison in _comparisons()}
+METRICS = {**COMPARISONS, **{f"aif360.{name}": rate for name, rate in RATES.items()}}
