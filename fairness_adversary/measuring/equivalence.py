@@ -38,15 +38,17 @@ def breaches(
     Groups may be closer than claimed: the limits never demand more than equality.
     """
     values = [estimate.defined_value for estimate in estimates]
+    gap = max(values, default=0) - min(values, default=0)
+    has_ratios = all(e.has_ratios and e.defined_value >= 0 for e in estimates)
     for high, low in itertools.permutations(range(len(estimates)), 2):
         bound = difference_bounds(estimates[high], estimates[low], alpha)[1]
         if estimates[high].picked:
             # This pair may differ more at another threshold, but by no more than the widest gap.
-            bound += max(values) - min(values) - (values[high] - values[low])
+            bound += gap - (values[high] - values[low])
         limit = max(claimed[high] - claimed[low] + tolerance, 0)
         if bound > limit:
             yield Breach(high, low, "difference", bound, limit)
-        if ratio_tolerance is not None and not estimates[high].picked and min(values) >= 0:
+        if ratio_tolerance is not None and has_ratios:
             bound = ratio_bounds(estimates[low], estimates[high], alpha)[0]
             limit = min(_ratio(claimed[low], claimed[high]) - ratio_tolerance, 1)
             if bound < limit:

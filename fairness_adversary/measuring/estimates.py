@@ -18,6 +18,15 @@ class Estimate:
     #: The size of a binomial sample that would be as precise; for a rate, `rows`.
     trials: float | None = None
     standard_error: float | None = None
+    #: How far one more row could lower the value, and raise it. A sample can miss a rare kind of
+    #: row altogether, and its standard error is then far too small.
+    reach: Interval = (0.0, 0.0)
+    #: Of the standard error, if it rests on fewer parts than there are rows.
+    degrees_of_freedom: int | None = None
+    #: The rows of the rarer class, if the value needs both positives and negatives.
+    rarer_rows: int | None = None
+    #: The lowest and highest value that the metric can take, if known.
+    limits: Interval | None = None
     #: Set where the value was picked as the most extreme point of a distribution function.
     picked: bool = False
     #: Why the value is undefined.
@@ -33,11 +42,26 @@ class Estimate:
             return value - margin, value + margin
         if self.trials is not None:
             return binomial_bounds(value * self.trials, self.trials, tail)
-        if not self.standard_error or self.rows < 2:
+        lowest, highest = self.limits or (-math.inf, math.inf)
+        error = self.standard_error or 0.0
+        if not (error or any(self.reach)) or self.rows < 2:
             # A sample without any spread says nothing about the spread of its population.
-            return -math.inf, math.inf
-        margin = -float(special.stdtrit(self.rows - 1, tail)) * self.standard_error
-        return value - margin, value + margin
+            return lowest, highest
+        t = float(special.stdtrit(self.degrees_of_freedom or self.rows - 1, tail))
+        # As in Wilson's interval, the variance is the one at the bound, here supposing that rows
+        # of the most extreme kind take the value there: margin² = t²(error² + margin · reach).
+        below, above = (t * t * r / 2 + math.hypot(t * t * r / 2, t * error) for r in self.reach)
+        return max(value - below, lowest), min(value + above, highest)
+
+    @property
+    def fewest_rows(self) -> int:
+        """The count that limits the value's precision."""
+        return self.rows if self.rarer_rows is None else self.rarer_rows
+
+    @property
+    def has_ratios(self) -> bool:
+        """False for a signed metric, and for a value picked for its difference alone."""
+        return not self.picked and (self.limits is None or self.limits[0] >= 0)
 
     @property
     def defined_value(self) -> float:
@@ -59,6 +83,8 @@ class Estimate:
             rows=max(1, round(self.rows * factor)),
             trials=self.trials and self.trials * factor,
             standard_error=self.standard_error and self.standard_error / math.sqrt(factor),
+            reach=(self.reach[0] / factor, self.reach[1] / factor),
+            rarer_rows=self.rarer_rows and max(1, round(self.rarer_rows * factor)),
         )
 
 

@@ -53,12 +53,15 @@ class Rate:
 
     @property
     def _denominator(self) -> str:
-        return {
+        names: dict[tuple[str, ...], str] = {
             ("fn", "tp"): "positives (rows whose truth is favourable)",
             ("fp", "tn"): "negatives (rows whose truth is unfavourable)",
             ("fp", "tp"): "favourable decisions",
             ("fn", "tn"): "unfavourable decisions",
-        }.get(tuple(sorted(self.among)), "rows")
+            ("fn", "fp", "tn", "tp"): "rows",
+        }
+        name = names.get(tuple(sorted(self.among)), "rows that it counts")
+        return f"{name} of known truth" if self.needs_truth and "truth" not in name else name
 
 
 SELECTION_RATE = Rate(("fp", "tp"), description="The share of decisions that are favourable.")

@@ -1,10 +1,11 @@
 """Studentized permutation tests, and the metrics that they use."""
 
 import fairness_adversary as fa
+from fairness_adversary_permutation.distributions import ScoreDistribution
 from fairness_adversary_permutation.group_tests import PlainPermutation, StudentizedPermutation
 from fairness_adversary_permutation.pvalues import at_least, heterogeneity, permutation_pvalue
 from fairness_adversary_permutation.rates import RATES, MeanOfRates
-from fairness_adversary_permutation.scores import MeanPredictionError, RocAuc, ScoreDistribution
+from fairness_adversary_permutation.scores import MeanPredictionError, RocAuc
 from fairness_adversary_permutation.shuffling import Rows, shuffle_metric
 from fairness_adversary_permutation.tables import shuffle_table
 

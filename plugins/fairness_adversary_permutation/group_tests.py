@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 import fairness_adversary as fa
+from fairness_adversary_permutation.distributions import ScoreDistribution, compare_distributions
 from fairness_adversary_permutation.pvalues import (
     Floats,
     exact_pair_pvalue,
     heterogeneity,
     holm,
+    max_t,
     permutation_pvalue,
+    unseen_rows_pvalue,
 )
-from fairness_adversary_permutation.scores import ScoreDistribution, distribution_functions
 from fairness_adversary_permutation.shuffling import shuffle_metric
 
-Pair = tuple[int, int]
-#: With fewer (effective) rows than this, a test that is exact only in the limit says so.
-_FEW = 100
+#: With fewer rows than these, an exact test and an approximate one say that the sample is small.
+_FEW_IF_EXACT, _FEW = 30, 100
+#: A statistic, its p-value, and the pairs' adjusted p-values.
+Outcome = tuple[float, float, Floats]
 
 
 @dataclass(frozen=True)
@@ -31,24 +33,14 @@ class StudentizedPermutation:
     def __call__(
         self, decisions: fa.Decisions, *, context: fa.Context, rng: np.random.Generator
     ) -> fa.Evidence:
-        metric = context.metric
-        groups, estimates = _comparable(decisions, context)
-        if isinstance(metric, ScoreDistribution):
-            return _compare_distributions(metric, decisions, groups, context, rng)
-        values, variances = _shuffled(decisions, groups, context, rng, conditional=True)
-        statistics = heterogeneity(values, variances)
-        pvalue = permutation_pvalue(statistics[0], statistics[1:])
-        pairs = _pairs(len(groups), context)
-        if len(groups) == 2:
-            adjusted = [pvalue] * len(pairs)
-        elif isinstance(metric, fa.Rate):
-            hits, sizes = (c[groups] for c in metric.counts(fa.tally_groups(decisions)))
-            exact = [exact_pair_pvalue(hits[list(p)], sizes[list(p)]) for p in pairs]
-            adjusted = holm(np.array(exact)).tolist()
+        groups = _Groups(decisions, context, rng)
+        if isinstance(context.metric, ScoreDistribution):
+            outcome, exact = groups.distributions(), True
+        elif isinstance(context.metric, fa.Rate):
+            outcome, exact = groups.rates(), True
         else:
-            adjusted = _max_t(pairs, lambda p: heterogeneity(values[:, p], variances[:, p]))
-        notes = _small_sample_notes(metric, estimates)
-        return _evidence(statistics[0], pvalue, groups, pairs, adjusted, notes)
+            outcome, exact = groups.studentized(), False
+        return groups.evidence(outcome, _small_sample_notes(groups.estimates, exact))
 
 
 @dataclass(frozen=True)
@@ -58,112 +50,94 @@ class PlainPermutation:
     def __call__(
         self, decisions: fa.Decisions, *, context: fa.Context, rng: np.random.Generator
     ) -> fa.Evidence:
-        groups, _ = _comparable(decisions, context)
-        if isinstance(context.metric, ScoreDistribution):
-            return _compare_distributions(context.metric, decisions, groups, context, rng)
-        values, _ = _shuffled(decisions, groups, context, rng, conditional=False)
-        gaps = np.ptp(values, axis=1)
-        pairs = _pairs(len(groups), context)
-        adjusted = _max_t(pairs, lambda pair: np.ptp(values[:, pair], axis=1))
+        groups = _Groups(decisions, context, rng)
+        if isinstance(context.metric, ScoreDistribution):  # It has no variance to leave out.
+            return groups.evidence(groups.distributions(), ())
         caveat = "The plain test can reject far too often when groups differ in other ways."
-        pvalue = permutation_pvalue(gaps[0], gaps[1:])
-        return _evidence(gaps[0], pvalue, groups, pairs, adjusted, (caveat,))
+        return groups.evidence(groups.plain(), (caveat,))
 
 
-def _comparable(
-    decisions: fa.Decisions, context: fa.Context
-) -> tuple[list[int], list[fa.Estimate]]:
-    estimates = context.metric.estimates(decisions)
-    groups = [group for group, estimate in enumerate(estimates) if estimate.value is not None]
-    if len(groups) < 2:
-        raise fa.NotApplicable("Fewer than two groups have a value, so there is no test.")
-    return groups, [estimates[group] for group in groups]
+class _Groups:
+    """The groups that have a value, numbered from 0, and the ways to compare them."""
+
+    def __init__(
+        self, decisions: fa.Decisions, context: fa.Context, rng: np.random.Generator
+    ) -> None:
+        self.decisions, self.rng = decisions, rng
+        self.metric, self.n_resamples = context.metric, context.n_resamples
+        estimates = self.metric.estimates(decisions)
+        self.codes = [code for code, estimate in enumerate(estimates) if estimate.value is not None]
+        if len(self.codes) < 2:
+            raise fa.NotApplicable("Fewer than two groups have a value, so there is no test.")
+        self.estimates: list[fa.Estimate] = [estimates[code] for code in self.codes]
+        self.pairs = list(itertools.combinations(range(len(self.codes) * context.pairwise), 2))
+
+    def rates(self) -> Outcome:
+        statistics = heterogeneity(*self._shuffled(conditional=True))
+        pvalue = permutation_pvalue(statistics[0], statistics[1:])
+        if len(self.codes) == 2:
+            return statistics[0], pvalue, np.full(len(self.pairs), pvalue)
+        hits, sizes = (c[self.codes] for c in self.metric.counts(fa.tally_groups(self.decisions)))
+        exact = [exact_pair_pvalue(hits[[a, b]], sizes[[a, b]]) for a, b in self.pairs]
+        return statistics[0], pvalue, holm(np.array(exact))
+
+    def studentized(self) -> Outcome:
+        """Each p-value is the larger of two, as each guards against what the other misses."""
+        values, variances = self._shuffled(conditional=True)
+        statistics = heterogeneity(values, variances)
+        pvalue = permutation_pvalue(statistics[0], statistics[1:])
+        shared = max_t(heterogeneity(values[:, pair], variances[:, pair]) for pair in self.pairs)
+        apart = [unseen_rows_pvalue([self.estimates[g] for g in pair]) for pair in self.pairs]
+        adjusted = np.maximum(shared, holm(np.array(apart)))
+        return statistics[0], max(pvalue, unseen_rows_pvalue(self.estimates)), adjusted
+
+    def plain(self) -> Outcome:
+        values, _ = self._shuffled(conditional=False)
+        gaps = np.ptp(values, axis=1)
+        adjusted = max_t(np.ptp(values[:, pair], axis=1) for pair in self.pairs)
+        return gaps[0], permutation_pvalue(gaps[0], gaps[1:]), adjusted
+
+    def distributions(self) -> Outcome:
+        return compare_distributions(
+            self.metric, self.decisions, self.pairs, self.n_resamples, self.rng
+        )
+
+    def evidence(self, outcome: Outcome, notes: tuple[str, ...]) -> fa.Evidence:
+        statistic, pvalue, adjusted = outcome
+        # No pair is significant unless the overall test is.
+        pairs = {
+            (self.codes[a], self.codes[b]): max(float(p), pvalue)
+            for (a, b), p in zip(self.pairs, adjusted, strict=True)
+        }
+        return fa.Evidence(statistic=float(statistic), pvalue=pvalue, pairs=pairs, notes=notes)
+
+    def _shuffled(self, *, conditional: bool) -> tuple[Floats, Floats]:
+        labels, n_groups = self.decisions.group, len(self.decisions.group_names)
+        if len(self.codes) < n_groups:
+            renumbered = np.full(n_groups + 1, -1)
+            renumbered[self.codes] = range(len(self.codes))
+            labels = renumbered[labels]
+        return shuffle_metric(
+            self.metric,
+            self.decisions,
+            labels,
+            len(self.codes),
+            n_resamples=self.n_resamples,
+            rng=self.rng,
+            conditional=conditional,
+        )
 
 
-def _shuffled(
-    decisions: fa.Decisions,
-    groups: list[int],
-    context: fa.Context,
-    rng: np.random.Generator,
-    *,
-    conditional: bool,
-) -> tuple[Floats, Floats]:
-    labels = decisions.group
-    if len(groups) < len(decisions.group_names):
-        codes = np.full(len(decisions.group_names) + 1, -1)
-        codes[groups] = range(len(groups))
-        labels = codes[labels]
-    return shuffle_metric(
-        context.metric,
-        decisions,
-        labels,
-        len(groups),
-        n_resamples=context.n_resamples,
-        rng=rng,
-        conditional=conditional,
-    )
-
-
-def _pairs(n_groups: int, context: fa.Context) -> list[Pair]:
-    return list(itertools.combinations(range(n_groups), 2)) if context.pairwise else []
-
-
-def _max_t(pairs: list[Pair], statistics_of: Callable[[Pair], Floats]) -> list[float]:
-    """Westfall and Young's adjustment: each pair against the largest in each permutation."""
-    observed, largest = [], np.zeros(1)
-    for statistics in map(statistics_of, pairs):
-        observed.append(statistics[0])
-        largest = np.maximum(largest, statistics[1:])
-    return [permutation_pvalue(statistic, largest) for statistic in observed]
-
-
-def _compare_distributions(
-    metric: ScoreDistribution,
-    decisions: fa.Decisions,
-    groups: list[int],
-    context: fa.Context,
-    rng: np.random.Generator,
-) -> fa.Evidence:
-    """The largest distance between two groups' distribution functions, scaled by their sizes."""
-    labels, ranks = metric.ranked(decisions)
-    labels = np.searchsorted(groups, labels)
-    pairs = list(itertools.combinations(range(len(groups)), 2))
-    sizes = np.bincount(labels)
-    distances = np.empty((1 + context.n_resamples, len(pairs)))
-    with fa.track("Permuting", len(distances)) as advance:
-        for row in distances:
-            curves = distribution_functions(labels, ranks, len(groups))
-            row[:] = [np.abs(curves[a] - curves[b]).max() for a, b in pairs]
-            rng.shuffle(labels)
-            advance()
-    scaled = distances / np.sqrt([1 / sizes[a] + 1 / sizes[b] for a, b in pairs])
-    adjusted = _max_t(pairs, dict(zip(pairs, scaled.T, strict=True)).__getitem__)
-    return _evidence(distances[0].max(), min(adjusted), groups, pairs, adjusted, ())
-
-
-def _evidence(
-    statistic: float,
-    pvalue: float,
-    groups: list[int],
-    pairs: list[Pair],
-    adjusted: list[float],
-    notes: tuple[str, ...],
-) -> fa.Evidence:
-    # No pair is significant unless the overall test is.
-    by_code = {
-        (groups[a], groups[b]): max(p, pvalue) for (a, b), p in zip(pairs, adjusted, strict=True)
-    }
-    return fa.Evidence(statistic=float(statistic), pvalue=pvalue, pairs=by_code, notes=notes)
-
-
-def _small_sample_notes(metric: object, estimates: list[fa.Estimate]) -> tuple[str, ...]:
-    fewest = round(min(estimate.trials or estimate.rows for estimate in estimates))
-    if isinstance(metric, fa.Rate):
-        if fewest >= 30:
-            return ()
-        effect = "the test keeps its level, but it is conservative and can miss a large gap"
-    elif fewest >= _FEW:
+def _small_sample_notes(estimates: list[fa.Estimate], exact: bool) -> tuple[str, ...]:
+    scarcest = min(estimates, key=lambda estimate: estimate.fewest_rows)
+    fewest = scarcest.fewest_rows
+    if fewest >= (_FEW_IF_EXACT if exact else _FEW):
         return ()
-    else:
-        effect = "the p-value is less exact than in a large sample"
-    return (f"Small sample: one group's value rests on about {fewest} rows, so {effect}.",)
+    rows = f"{fewest} row{'' if fewest == 1 else 's'}"
+    if scarcest.rarer_rows is not None:
+        rows += " of its rarer truth"
+    effect = "keeps its level, but" if exact else "is less exact than in a large sample, and"
+    return (
+        f"Small sample: one group's value rests on {rows}, so the test {effect} can miss a "
+        "large gap.",
+    )

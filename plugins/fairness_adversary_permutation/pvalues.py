@@ -1,7 +1,13 @@
 """Statistics of several estimates, and their p-values."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
+
+import fairness_adversary as fa
 
 Floats = NDArray[np.float64]
 
@@ -42,6 +48,39 @@ def exact_pair_pvalue(hits: NDArray[np.intp], sizes: NDArray[np.intp]) -> float:
     chances = np.exp(logs - np.max(logs))
     extreme = np.abs(counts - mean) >= abs(hits[0] - mean) - 1e-7
     return min(1.0, float(chances[extreme].sum() / chances.sum()) + 1e-80)
+
+
+def unseen_rows_pvalue(estimates: Sequence[fa.Estimate]) -> float:
+    """A chi-squared p-value that allows for rows which the samples happened to miss.
+
+    Permutations reuse the rows at hand. They cannot see that a group of 20 positives often lacks
+    the one badly ranked positive in 20 that its population has. Here each group's variance
+    includes one such row, on the side that would pull it towards the others.
+    """
+    from scipy.special import chdtrc
+
+    values = np.array([estimate.defined_value for estimate in estimates])
+    seen = np.array([estimate.row_variance / estimate.rows for estimate in estimates])
+    down, up = seen + np.transpose([e.reach for e in estimates]) ** 2
+    common = values.mean()
+    for _ in range(len(values) + 1):  # Newton's method on a piecewise quadratic.
+        variances = np.maximum(np.where(values > common, down, up), 1e-100)
+        common, previous = np.average(values, weights=1 / variances), common
+        if common == previous:
+            break
+    return float(chdtrc(len(values) - 1, heterogeneity(values, variances) ** 2))
+
+
+def max_t(statistics: Iterable[Floats]) -> Floats:
+    """Westfall and Young's adjustment: each statistic against the largest in each permutation.
+
+    Each array holds one statistic as observed, and then as permuted.
+    """
+    observed, largest = [], np.zeros(1)
+    for series in statistics:
+        observed.append(series[0])
+        largest = np.maximum(largest, series[1:])
+    return np.array([permutation_pvalue(statistic, largest) for statistic in observed])
 
 
 def holm(pvalues: Floats) -> Floats:

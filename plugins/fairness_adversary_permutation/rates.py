@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import fairness_adversary as fa
@@ -27,10 +28,17 @@ class MeanOfRates:
 def _mean(a: fa.Estimate, b: fa.Estimate) -> fa.Estimate:
     if a.value is None or b.value is None:
         return a if a.value is None else b
-    # p(1 − p) is concave, so a binomial sample of this size varies at least as much as the mean
-    # of two equally large ones; unequal ones are counted as twice the smaller.
-    trials = 2 * min(a.rows, b.rows)
-    return fa.Estimate(value=(a.value + b.value) / 2, rows=a.rows + b.rows, trials=trials)
+    return fa.Estimate(
+        value=(a.value + b.value) / 2,
+        rows=a.rows + b.rows,
+        standard_error=math.sqrt(a.row_variance / a.rows + b.row_variance / b.rows) / 2,
+        reach=(
+            max(a.value / a.rows, b.value / b.rows) / 2,
+            max((1 - a.value) / a.rows, (1 - b.value) / b.rows) / 2,
+        ),
+        rarer_rows=min(a.rows, b.rows),
+        limits=(0.0, 1.0),
+    )
 
 
 _POSITIVES, _NEGATIVES = ("fn", "tp"), ("tn", "fp")

@@ -9,8 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
+from fairness_adversary_permutation.prepared import (
+    Floats,
+    Labels,
+    Prepared,
+    labellings,
+    sorted_rows,
+)
 from fairness_adversary_permutation.rates import MeanOfRates
-from fairness_adversary_permutation.scores import Floats, Labels, Prepared, sorted_rows
 from fairness_adversary_permutation.tables import shuffle_table
 
 _ROLES = ("decision", "truth", "score")
@@ -53,9 +59,8 @@ def shuffle_metric(
     unlike base rates then remain exchangeable, which makes the test of a rate exact.
     """
     if isinstance(metric, fa.Rate | MeanOfRates):
-        table = (
-            fa.tally_groups(rows) if _by_group(rows, labels) else fa.tally(rows, labels, n_labels)
-        )
+        by_group = labels is getattr(rows, "group", None)  # Those counts are already at hand.
+        table = fa.tally_groups(rows) if by_group else fa.tally(rows, labels, n_labels)
         return _shuffle_rates(metric, table, n_resamples, rng, conditional)
     if isinstance(metric, fa.FunctionMetric):
         prepared = _prepare_function(metric, rows, labels, n_labels)
@@ -64,20 +69,9 @@ def shuffle_metric(
     else:
         raise fa.NotApplicable("This metric has no standard error to studentize with.")
 
-    measured = [prepared.measure(prepared.labels)]
-    shuffled = prepared.labels.copy()
-    with fa.track("Permuting", n_resamples) as advance:
-        for _ in range(n_resamples):
-            for stratum in prepared.strata if conditional else [slice(None)]:
-                rng.shuffle(shuffled[stratum])
-            measured.append(prepared.measure(shuffled))
-            advance()
-    values, variances = np.swapaxes(measured, 0, 1)
+    measured = map(prepared.measure, labellings(prepared, n_resamples, rng, conditional))
+    values, variances = np.concatenate(list(measured), axis=1)
     return values, variances
-
-
-def _by_group(rows: Any, labels: NDArray[np.integer]) -> bool:
-    return labels is getattr(rows, "group", None)
 
 
 def _shuffle_rates(
@@ -102,23 +96,24 @@ def _shuffle_rates(
             total = max(sizes.sum(axis=-1).max(), 1)
             pooled = np.clip(hits[0].sum() / total, 0.5 / total, 1 - 0.5 / total)
             return hits / sizes, np.broadcast_to(pooled * (1 - pooled) / sizes, hits.shape)
-        values, variances = 0.0, 0.0
+        values, variances = np.zeros((2, 1 + n_resamples, len(table)))
         # Equal means do not make equal rates, so here each group keeps its own variance.
         for hits, sizes in map(counts, (metric.first, metric.second)):
             adjusted = (hits + 1) / (sizes + 2)
             values += hits / sizes / 2
             variances += adjusted * (1 - adjusted) / sizes / 4
-    return np.asarray(values), np.asarray(variances)
+    return values, variances
 
 
 def _prepare_function(
     metric: fa.FunctionMetric, rows: Any, labels: NDArray[np.integer], n_labels: int
 ) -> Prepared:
-    labels, truth, prediction = sorted_rows(labels, *metric.columns(rows))
+    observed, truth, prediction = sorted_rows(labels, *metric.columns(rows))
 
-    def measure(labels: Labels) -> tuple[Floats, Floats]:
-        masks = (labels == label for label in range(n_labels))
-        values, variances = np.transpose([metric.jackknife(truth[m], prediction[m]) for m in masks])
+    def measure(batch: Labels) -> tuple[Floats, Floats]:
+        masks = (labels == label for labels in batch for label in range(n_labels))
+        measured = [metric.jackknife(truth[mask], prediction[mask]) for mask in masks]
+        values, variances = np.transpose(measured).reshape(2, len(batch), n_labels)
         return values, variances
 
-    return Prepared(labels, measure)
+    return Prepared(observed, measure, most_at_once=1)

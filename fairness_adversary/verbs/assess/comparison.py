@@ -8,9 +8,16 @@ from numpy.typing import NDArray
 
 from fairness_adversary.host.records import Evidence
 from fairness_adversary.measuring.criteria import gap_and_ratio
-from fairness_adversary.measuring.estimates import Estimate, difference_bounds, ratio_bounds
+from fairness_adversary.measuring.estimates import (
+    Estimate,
+    Interval,
+    difference_bounds,
+    ratio_bounds,
+)
 from fairness_adversary.results.assess import Comparison, Group, Pair
 from fairness_adversary.wording import listed
+
+_NO_RATIOS = "Ratios of this metric have no meaning."
 
 
 def compare(
@@ -34,7 +41,7 @@ def compare(
             rows=int(size),
             counted=estimate.rows,
             value=estimate.value,
-            interval=None if estimate.value is None else estimate.bounds(alpha / 2),
+            interval=_interval(estimate, alpha),
             reason=estimate.reason,
             left_out=bool(out),
         )
@@ -47,9 +54,14 @@ def compare(
     )
     gap, ratio = gap_and_ratio([[estimates[g] for g in compared]])
     reasons = [evidence.reason] if evidence.reason else []
-    if undefined := [f"{g.name!r}, as {g.reason}" for g in groups if g.value is None and g.rows]:
-        reasons.append(f"Undefined for {listed(undefined, most=3)}.")
-    if gap is not None and ratio is None:
+    undefined = [g for g in groups if g.value is None and g.rows and not g.left_out]
+    if undefined:
+        described = [f"{group.name!r}, as {group.reason}" for group in undefined]
+        reasons.append(f"Undefined for {listed(described, most=3)}.")
+    if not all(estimates[g].has_ratios for g in compared):
+        ratio = None
+        reasons.append(_NO_RATIOS)
+    elif gap is not None and ratio is None:
         reasons.append("The ratio is undefined: the values are all zero, or one is negative.")
     return Comparison(
         gap=gap,
@@ -62,6 +74,14 @@ def compare(
     )
 
 
+def _interval(estimate: Estimate, alpha: float) -> Interval | None:
+    if estimate.value is None:
+        return None
+    low, high = estimate.bounds(alpha / 2)
+    lowest, highest = estimate.limits or (low, high)
+    return max(low, lowest), min(high, highest)
+
+
 def _pair(
     names: Sequence[str],
     estimates: Sequence[Estimate],
@@ -70,8 +90,12 @@ def _pair(
     alpha: float,
 ) -> Pair:
     first, second = (estimates[code] for code in codes)
-    has_ratio = first.defined_value >= 0 < second.defined_value
-    reasons = [] if has_ratio else ["No ratio: the second value is zero, or one is negative."]
+    reasons = []
+    if not first.has_ratios:
+        reasons.append(_NO_RATIOS)
+    elif not first.defined_value >= 0 < second.defined_value:
+        reasons.append("No ratio: the second value is zero, or one is negative.")
+    has_ratio = not reasons
     if pvalue is None:
         reasons.append("The test gave no p-value for this pair.")
     return Pair(

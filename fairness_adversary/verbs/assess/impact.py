@@ -29,6 +29,11 @@ def impact_tables(decisions: Decisions, min_share: float) -> tuple[ImpactTable, 
     )
 
 
+def under_share(rows: NDArray[np.intp], share: float) -> NDArray[np.bool_]:
+    # Dividing keeps a group of exactly that share: 0.07 × 100 rounds to more than 7.
+    return np.asarray((rows > 0) & (rows / max(rows.sum(), 1) < share))
+
+
 def _table(
     attribute: str,
     names: Sequence[str],
@@ -39,7 +44,8 @@ def _table(
 ) -> ImpactTable:
     hits, rows = SELECTION_RATE.counts(counts)
     rates = hits / np.maximum(rows, 1)
-    left_out = rows < min_share * rows.sum()
+    left_out = under_share(rows, min_share)
+    small = left_out | (rows < _SMALL_ROWS) | under_share(rows, _SMALL_SHARE)
     used = ~left_out & (rows > 0)
     best = rates[used].max(initial=0)
 
@@ -55,7 +61,7 @@ def _table(
             favorable=int(hits[g]),
             rate=float(rates[g]) if rows[g] else None,
             impact_ratio=None if why_no_ratio(g) else float(rates[g] / best),
-            small=bool(rows[g] < max(_SMALL_ROWS, max(_SMALL_SHARE, min_share) * rows.sum())),
+            small=bool(small[g]),
             left_out=bool(left_out[g]),
             reason=why_no_ratio(g),
         )

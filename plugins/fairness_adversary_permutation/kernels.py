@@ -1,0 +1,123 @@
+"""The loops over rows, compiled. `labellings` has shape (labelling, row) throughout."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.int32]
+Positions = NDArray[np.intp]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(function: Function) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    except RuntimeError:  # No cache folder is writable.
+        return cast(Function, numba.njit(nogil=True)(function))
+
+
+@_compiled
+def _uniform(counter: np.uint64) -> float:
+    """The SplitMix64 generator. A call to NumPy's would cost more than the rest of a shuffle."""
+    bits = counter * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
+
+
+@_compiled
+def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labels:
+    """One shuffle of the labels for each seed, within the runs between `edges`."""
+    labellings = np.empty((len(seeds), len(labels)), np.int32)
+    partners = np.empty(len(labels), np.uint32)
+    for index in range(len(seeds)):
+        for run in range(len(edges) - 1):
+            source, target = labels[edges[run] : edges[run + 1]], labellings[index, edges[run] :]
+            counter = seeds[index] + np.uint64(edges[run])
+            for row in range(len(source)):  # A loop of its own, so that it is vectorised.
+                partners[row] = np.int64(_uniform(counter + np.uint64(row)) * (row + 1))
+            for row in range(len(source)):  # Fisher and Yates, inside out.
+                target[row] = target[partners[row]]
+                target[partners[row]] = source[row]
+    return labellings
+
+
+@_compiled
+def power_sums(labellings: Labels, values: Floats, n_labels: int) -> Floats:
+    """The sum of the values and of their squares, of shape (labelling, label, 2)."""
+    sums = np.zeros((len(labellings), n_labels, 2))
+    for index in range(len(labellings)):
+        for row in range(len(values)):
+            label, value = np.uint32(labellings[index, row]), values[row]
+            sums[index, label, 0] += value
+            sums[index, label, 1] += value * value
+    return sums
+
+
+@_compiled
+def placement_sums(
+    labellings: Labels, truth: Labels, order: Positions, ends: Positions, n_labels: int
+) -> Floats:
+    """Each class's rows, and the sum of their placements and of the squares of those.
+
+    A row's placement is the number of rows of its label and the other truth that score lower,
+    a tie counting half. `order` sorts by score, and `ends` closes each run of equal scores.
+    The shape is (labelling, 2·label + truth, 3).
+    """
+    sums = np.zeros((len(labellings), 2 * n_labels, 3))
+    slots = np.empty(len(order), np.uint32)
+    for index in range(len(labellings)):
+        labels, totals, start = labellings[index], sums[index], 0
+        for position in range(len(order)):
+            row = np.uint64(order[position])
+            slots[position] = 2 * labels[row] + truth[row]
+        halves = np.zeros(2 * n_labels, np.int64)
+        for end in ends:
+            if end == start + 1:  # The same as below, but most scores are not tied.
+                slot = slots[np.uint64(start)]
+                placement = halves[np.uint32(slot ^ 1)] / 2
+                halves[slot] += 2
+                totals[slot, 1] += placement
+                totals[slot, 2] += placement * placement
+            else:
+                for position in range(start, end):
+                    halves[slots[position]] += 1
+                for position in range(start, end):
+                    slot = slots[position]
+                    placement = halves[np.uint32(slot ^ 1)] / 2
+                    totals[slot, 1] += placement
+                    totals[slot, 2] += placement * placement
+                for position in range(start, end):
+                    halves[slots[position]] += 1
+            start = end
+        for slot in range(len(halves)):
+            totals[slot, 0] = halves[slot] / 2
+    return sums
+
+
+@_compiled
+def largest_leads(labellings: Labels, ends: Positions, sizes: Positions) -> Floats:
+    """How far each label's distribution function ever rises above each other's.
+
+    Rows are sorted by score, and `ends` closes each run of equal scores. The shape is
+    (labelling, label, label).
+    """
+    leads = np.zeros((len(labellings), len(sizes), len(sizes)))
+    steps = 1 / sizes
+    for index in range(len(labellings)):
+        shares, start = np.zeros(len(sizes)), 0
+        for end in ends:
+            for row in range(start, end):
+                label = labellings[index, row]
+                shares[label] += steps[label]
+            for row in range(start, end):  # Only a label that has just risen can set a record.
+                label = labellings[index, row]
+                for other in range(len(sizes)):
+                    lead = shares[label] - shares[other]
+                    leads[index, label, other] = max(leads[index, label, other], lead)
+            start = end
+    return leads

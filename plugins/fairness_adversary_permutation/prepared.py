@@ -1,0 +1,61 @@
+"""Rows made ready to be measured under any labelling, and the labellings themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import fairness_adversary as fa
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.int32]
+_BATCH_LABELS = 1 << 18  # Small enough to stay in the cache.
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Rows in an order that their values fix, so that the table's own order does not matter."""
+
+    labels: Labels
+    #: From labellings (labelling, row) to two arrays with a row for each, such as each label's
+    #: value and that value's variance.
+    measure: Callable[[Labels], tuple[Floats, Floats]]
+    #: Where the rows divide into runs that permutations keep apart.
+    splits: tuple[int, ...] = ()
+    #: Lower for a slow measure, whose progress would otherwise not show.
+    most_at_once: int = 1024
+
+
+def sorted_rows(labels: NDArray[Any], *columns: Floats) -> list[NDArray[Any]]:
+    """The labelled rows with no NaN, as labels and then columns, sorted by the columns."""
+    known = (labels >= 0) & ~np.isnan(columns).any(axis=0)
+    kept: list[NDArray[Any]] = [labels[known].astype(np.int32), *(c[known] for c in columns)]
+    order = np.lexsort((kept[0], *kept[:0:-1]))
+    return [array[order] for array in kept]
+
+
+def run_ends(ordered: Floats) -> NDArray[np.intp]:
+    """The position after each run of equal values."""
+    return np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True)[: len(ordered)]) + 1
+
+
+def labellings(
+    prepared: Prepared, n_resamples: int, rng: np.random.Generator, conditional: bool = True
+) -> Iterator[Labels]:
+    """In batches, the labels as observed and then shuffled: within runs, if `conditional`."""
+    from fairness_adversary_permutation.kernels import shuffle
+
+    n_rows = len(prepared.labels)
+    edges = np.array([0, *(prepared.splits if conditional else ()), n_rows])
+    size = min(prepared.most_at_once, _BATCH_LABELS // (n_rows + 1) + 1)
+    seeds = rng.integers(2**64, size=n_resamples, dtype=np.uint64)
+    starts = range(0, n_resamples, size)
+    yield prepared.labels[None]
+    with fa.track("Permuting", len(starts)) as advance:
+        for start in starts:
+            yield shuffle(prepared.labels, edges, seeds[start : start + size])
+            advance()
