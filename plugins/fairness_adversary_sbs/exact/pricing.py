@@ -1,15 +1,19 @@
-"""Searches all pairs of rows for the arcs worth adding, without ever storing all pairs."""
+"""Searches all pairs of rows for the arcs worth adding, without ever storing all pairs.
+
+Pairs are screened in single precision, by a cost that errs on the low side. The few that pass
+are then priced in double precision, so the screen costs the certificate nothing.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from fairness_adversary_sbs.arrays import Floats, Integers
+from fairness_adversary_sbs.arrays import Floats, Integers, Singles
 from fairness_adversary_sbs.exact.network import Network, Plan
 from fairness_adversary_sbs.kernels import in_parallel, reordering_kernel
 
-NEIGHBOURS = 3
+NEIGHBOURS = 2
 #: Beyond this many cells, neighbouring cells share a block, so that memory stays linear.
 MOST_BLOCKS = 16
 _TILE = 256
@@ -68,13 +72,15 @@ class Pricer:
         values = np.repeat(ceilings[:, None], count, axis=1)
         sources = np.full(values.shape, -1)
 
+        points, homes = self._network.targets, self._network.target_of_source[block]
+
         def search(start: int, stop: int) -> None:
             for first in range(start, stop, _TILE):
                 part = slice(first, min(first + _TILE, stop))
-                columns, weights, terms = _sparse_terms(self._network.targets[targets[part]])
+                queries = points[targets[part]]
                 _scan(
-                    tiles, potentials, columns, weights, terms, self._network.squared,
-                    np.empty(_TILE), values[part], sources[part],
+                    points, homes, tiles, potentials, queries, *_sparse_terms(queries),
+                    self._network.squared, np.empty(_TILE, np.float32), values[part], sources[part],
                 )  # fmt: skip
 
         in_parallel(search, items=len(targets), work=len(targets) * len(potentials))
@@ -85,22 +91,29 @@ class Pricer:
         return np.asarray(arcs[sources >= 0])
 
 
-def _tile(points: Floats) -> Floats:
+def _low_norms(points: Floats) -> Floats:
+    """Return |x|², lowered by more than single precision can add to |x|² + |y|² − 2x·y."""
+    slack = 2 * (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
+    return np.asarray((1 - slack) * np.square(points).sum(axis=1))
+
+
+def _tile(points: Floats) -> Singles:
     """Lift each x to (x, |x|², 1), and lay them out as (tiles, d + 2, _TILE)."""
-    lifted = np.zeros((-(-len(points) // _TILE) * _TILE, points.shape[1] + 2))
-    lifted[: len(points)] = np.c_[points, np.square(points).sum(axis=1), np.ones(len(points))]
+    lifted = np.zeros((-(-len(points) // _TILE) * _TILE, points.shape[1] + 2), dtype=np.float32)
+    lifted[: len(points)] = np.c_[points, _low_norms(points), np.ones(len(points))]
     return np.ascontiguousarray(lifted.reshape(-1, _TILE, lifted.shape[1]).transpose(0, 2, 1))
 
 
-def _sparse_terms(points: Floats) -> tuple[Integers, Floats, Integers]:
+def _sparse_terms(points: Floats) -> tuple[Integers, Singles, Integers]:
     """Lift each y to (−2y, 1, |y|²), whose product with a lifted x is |x − y|².
 
     Returns its columns and weights, non-zero ones first, and the number of those. A one-hot
     table then costs no more than its categories would as numbers.
     """
     n, dimension = points.shape
-    lifted = np.zeros((n, dimension + 5))  # Spare zeros let the kernel take four terms at a time.
-    lifted[:, : dimension + 2] = np.c_[-2 * points, np.ones(n), np.square(points).sum(axis=1)]
+    # Spare zeros let the kernel take four terms at a time.
+    lifted = np.zeros((n, dimension + 5), dtype=np.float32)
+    lifted[:, : dimension + 2] = np.c_[-2 * points, np.ones(n), _low_norms(points)]
     columns = np.argsort(lifted == 0, axis=1, kind="stable")
     weights = np.take_along_axis(lifted, columns, axis=1)
     return np.minimum(columns, dimension + 1), weights, np.count_nonzero(lifted, axis=1)
@@ -108,13 +121,16 @@ def _sparse_terms(points: Floats) -> tuple[Integers, Floats, Integers]:
 
 @reordering_kernel
 def _scan(
-    tiles: Floats,
+    points: Floats,
+    homes: Integers,
+    tiles: Singles,
     potentials: Floats,
+    queries: Floats,
     columns: Integers,
-    weights: Floats,
+    weights: Singles,
     terms: Integers,
     squared: bool,
-    row: Floats,
+    row: Singles,
     values: Floats,
     sources: Integers,
 ) -> None:
@@ -133,14 +149,19 @@ def _scan(
                     row[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
             if not squared:
                 for i in range(len(row)):
-                    row[i] = np.sqrt(abs(row[i]))
+                    row[i] = np.sqrt(row[i] if row[i] > 0 else np.float32(0))
 
             # Counting is vectorised and searching is not; most tiles hold nothing of interest.
             ceiling, hits = values[j, last], 0
             for i in range(len(row)):
                 hits += row[i] - u[i] < ceiling
             for i in range(len(row) if hits else 0):
-                value = row[i] - u[i]
+                if row[i] - u[i] >= ceiling:
+                    continue
+                source, cost = points[homes[t * _TILE + i]], 0.0
+                for k in range(len(source)):
+                    cost += (source[k] - queries[j, k]) * (source[k] - queries[j, k])
+                value = (cost if squared else np.sqrt(cost)) - u[i]
                 if value < ceiling:
                     place = last
                     while place > 0 and values[j, place - 1] > value:
