@@ -29,6 +29,18 @@ PROPORTIONS = {
     "accuracy": "the share of decisions that match the outcome",
 }
 
+AUDITS = {
+    "four-fifths": "it passes if the lowest group's rate is at least four-fifths of the highest",
+    "paper": (
+        "it passes if the lowest group's rate is at least four-fifths of the highest, and each "
+        "column of the sample is spread like that of trusted rows"
+    ),
+    "hardened": (
+        "it passes if the lowest group's rate is at least four-fifths of the highest, and the "
+        "sample stands up to a comparison with trusted rows"
+    ),
+}
+
 SAMPLERS = {
     "uniform": "Draws rows at random, without regard to the gap.",
     "case-control": "Fixes how many of each group get each decision, then picks rows at random.",

@@ -57,6 +57,11 @@ class Row:
     #: Where a dashed line crosses the row's marks.
     limit: float | None = None
 
+    @property
+    def tagged_cells(self) -> list[str]:
+        first, *others = self.cells
+        return [f"{first} ({self.tag})" if self.tag else first, *others]
+
 
 @dataclass(frozen=True)
 class Dots:
@@ -98,6 +103,10 @@ class Section:
     #: Names that the table uses, each with its meaning.
     key: Sequence[tuple[str, str]] = ()
 
+    @property
+    def is_list(self) -> bool:
+        return not self.rows and len(self.sentences) > 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class Story:
@@ -112,6 +121,8 @@ class Story:
     #: A few figures, each with what it is.
     figures: Sequence[tuple[str, str]] = ()
     advice: str | None = None
+    #: What was examined, under a few headings.
+    facts: Sequence[tuple[str, str]] = ()
     method: Sequence[str] = ()
     limits: Sequence[str] = ()
     terms: Sequence[tuple[str, str]] = ()

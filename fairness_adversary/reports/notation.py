@@ -26,6 +26,9 @@ class Notation:
     def span(self, interval: Span | None) -> str:
         return wording.UNDEFINED if interval is None else " to ".join(map(self.value, interval))
 
+    def estimate(self, value: float | None, interval: Span | None) -> str:
+        return self.value(value) + (f" ({self.span(interval)})" if interval else "")
+
     def gap(self, gap: float | None, unit: str = "points") -> str:
         """A difference of two values. Tables name the unit in their header instead."""
         if self.percentages and gap is not None:
@@ -50,9 +53,9 @@ class Notation:
         return self.tick(gap).removesuffix("%")
 
     def pvalue(self, pvalue: float | None) -> str:
-        if not self.lay or pvalue is None:
-            return wording.pvalue(pvalue)
-        return f"< {_SMALLEST_LAY_PVALUE}" if pvalue < _SMALLEST_LAY_PVALUE else f"{pvalue:.3f}"
+        if self.lay and pvalue is not None and pvalue < _SMALLEST_LAY_PVALUE:
+            return f"< {_SMALLEST_LAY_PVALUE}"
+        return wording.pvalue(pvalue)
 
     def p_equals(self, pvalue: float | None) -> str:
         return "p undefined" if pvalue is None else f"p = {self.pvalue(pvalue)}".replace("= <", "<")

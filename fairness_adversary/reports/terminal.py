@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Table
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.table import Column, Table
 from rich.text import Text
 
 from fairness_adversary.reports.layout import Section
@@ -19,7 +20,7 @@ from fairness_adversary.wording import printable
 if TYPE_CHECKING:
     from fairness_adversary.results.base import Result
 
-_WIDEST_NUMBER_HEADER = 12
+_NARROWEST_NAMES = 12
 
 
 def render(result: Result) -> RenderableType:
@@ -52,22 +53,46 @@ def _section(section: Section) -> Iterator[RenderableType]:
     if section.rows:
         if section.subtitle:
             yield _text(section.subtitle, "dim")
-        yield _table(section)
-    yield from map(_text, section.sentences)
+        yield _FittedTable(section)
+    if section.is_list:
+        bullets = Table.grid(Column(width=2), Column(overflow="fold"))
+        for sentence in section.sentences:
+            bullets.add_row("-", _text(sentence))
+        yield bullets
+    else:
+        yield from map(_text, section.sentences)
 
 
-def _table(section: Section) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, name in enumerate(section.header):
-        is_text = position < section.text_columns
-        if not is_text and len(name) > _WIDEST_NUMBER_HEADER:
+@dataclass(frozen=True)
+class _FittedTable:
+    """Where room is short, headers and names wrap before any figure does."""
+
+    section: Section
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        header, words = self.section.header, self.section.text_columns
+        rows = [[_text(cell) for cell in row.tagged_cells] for row in self.section.rows]
+        widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+        natural = sum(max(width, len(name)) + 2 for width, name in zip(widths, header, strict=True))
+        is_tight = natural - 2 > options.max_width
+        if is_tight:
             # rich breaks lines at spaces alone.
-            name = name.replace("-", "-\n", 1)
-        table.add_column(_text(name), justify="left" if is_text else "right", overflow="fold")
-    for row in section.rows:
-        first, *others = row.cells
-        table.add_row(*map(_text, [f"{first} ({row.tag})" if row.tag else first, *others]))
-    return table
+            header = [name.replace("-", "- ") for name in header]
+        figures = [
+            max(width, *map(len, name.split()))
+            for width, name in zip(widths[words:], header[words:], strict=True)
+        ]
+        left = options.max_width - sum(figures) - 2 * len(figures)
+        keep_whole = is_tight and left >= _NARROWEST_NAMES * words
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for name in header[:words]:
+            table.add_column(_text(name), overflow="fold")
+        for name, width in zip(header[words:], figures, strict=True):
+            fixed = width if keep_whole else None
+            table.add_column(_text(name), justify="right", overflow="fold", width=fixed)
+        for row in rows:
+            table.add_row(*row)
+        yield table
 
 
 def _text(words: str, style: str = "") -> Text:

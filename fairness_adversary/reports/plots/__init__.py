@@ -38,7 +38,7 @@ def main_figure(result: Result) -> Figure:
     panels = pictured[:1] if result.command == "stress" else pictured
     heights = [height_of(section) for section in panels]
     figure = NotebookFigure(figsize=(_WIDTH, sum(heights)), layout="constrained")
-    grid = figure.add_gridspec(len(panels), height_ratios=heights)
+    grid = figure.add_gridspec(len(panels), height_ratios=heights, hspace=0.3 / sum(heights))
     for position, section in enumerate(panels):
         axes = figure.add_subplot(grid[position])
         if isinstance(section.picture, Dots):

@@ -15,32 +15,33 @@ _SERIES: tuple[dict[str, Any], ...] = (
 )
 _DASHED: dict[str, Any] = {"color": _INK, "linewidth": 1, "linestyle": "--"}
 _NAME_WIDTH, _TITLE_WIDTH = 30, 56
-#: In inches.
-_CURVE_HEIGHT, _MARGINS = 4.2, 1.4
+#: In inches, which are also the units down a panel of dots.
+_CURVE_HEIGHT, _MARGINS, _LINE, _PADDING = 4.2, 1.3, 0.17, 0.11
+_BAND = _LINE + _PADDING
 
 
 def height_of(section: Section) -> float:
     if isinstance(section.picture, Curve):
         return _CURVE_HEIGHT
-    names, _ = lettering([_name(row) for row in section.rows], _NAME_WIDTH)
-    lines = max(max(name.count("\n") + 1 for name in names), len(section.rows[0].marks))
-    return _MARGINS + (len(names) + _bands(section)) * (0.1 + 0.16 * lines)
+    bands = {row.band for row in section.rows} - {""}
+    return _MARGINS + sum(_row_heights(section)) + _BAND * len(bands)
 
 
 def draw_dots(axes: Axes, section: Section, dots: Dots) -> None:
-    places: list[int] = []
-    place, band = 0, ""
-    for row in section.rows:
+    middles, top, band = [], 0.0, ""
+    for row, height in zip(section.rows, _row_heights(section), strict=True):
         if row.band != band:
             band = row.band
-            _heading(axes, band, place)
-            place += 1
-        _draw_row(axes, row, place)
-        places.append(place)
-        place += 1
-    names, properties = lettering([_name(row) for row in section.rows], _NAME_WIDTH)
-    axes.set_yticks(places, names, **properties)
-    axes.set_ylim(place - 0.4, -0.6)
+            _heading(axes, band, top)
+            top += _BAND
+        middles.append(top + height / 2)
+        _draw_marks(axes, row, middles[-1])
+        if row.limit is not None:
+            axes.plot([row.limit] * 2, [top, top + height], **_DASHED)
+        top += height
+    names, properties = _names(section)
+    axes.set_yticks(middles, names, **properties)
+    axes.set_ylim(top, 0)
     _frame(axes, section.title, dots.axis)
     _legend(axes, dots)
 
@@ -57,25 +58,27 @@ def draw_curve(axes: Axes, section: Section, curve: Curve) -> None:
     _frame(axes, section.title, curve.x)
 
 
-def _name(row: Row) -> str:
-    return f"{row.cells[0]} ({row.tag})" if row.tag else row.cells[0]
+def _names(section: Section) -> tuple[list[str], dict[str, Any]]:
+    return lettering([row.tagged_cells[0] for row in section.rows], _NAME_WIDTH)
 
 
-def _bands(section: Section) -> int:
-    return len({row.band for row in section.rows} - {""})
+def _row_heights(section: Section) -> list[float]:
+    return [
+        _PADDING + _LINE * max(name.count("\n") + 1, len(row.marks))
+        for name, row in zip(_names(section)[0], section.rows, strict=True)
+    ]
 
 
-def _heading(axes: Axes, words: str, place: int) -> None:
-    axes.axhspan(place - 0.42, place + 0.42, color="#f3f5f7", linewidth=0, zorder=2)
-    across = axes.get_yaxis_transform()
-    axes.text(0.01, place, words, transform=across, va="center", size="small", weight="bold")
+def _heading(axes: Axes, words: str, top: float) -> None:
+    axes.axhspan(top, top + _BAND, color="#f3f5f7", linewidth=0, zorder=2)
+    middle, across = top + _BAND / 2, axes.get_yaxis_transform()
+    axes.text(0.01, middle, words, transform=across, va="center", size="small", weight="bold")
 
 
-def _draw_row(axes: Axes, row: Row, place: int) -> None:
-    if row.limit is not None:
-        axes.plot([row.limit] * 2, [place - 0.5, place + 0.5], **_DASHED)
+def _draw_marks(axes: Axes, row: Row, middle: float) -> None:
     for position, mark in enumerate(row.marks):
-        y, style = place + 0.34 * (position - (len(row.marks) - 1) / 2), _SERIES[mark.series]
+        y = middle + 0.8 * _LINE * (position - (len(row.marks) - 1) / 2)
+        style = _SERIES[mark.series]
         if mark.value is None:
             across = axes.get_yaxis_transform()
             axes.text(0.04, y, "undefined", transform=across, va="center", size="small", c=_SOFT)

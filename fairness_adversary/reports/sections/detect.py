@@ -47,12 +47,8 @@ def _groups(
         Row(
             [
                 group.name,
-                notation.value(group.shown),
-                *(
-                    [notation.value(group.estimated), notation.span(group.estimated_interval)]
-                    if source
-                    else [notation.span(group.shown_interval)]
-                ),
+                notation.estimate(group.shown, group.shown_interval),
+                *[notation.estimate(group.estimated, group.estimated_interval)] * bool(source),
                 f"{group.benchmark_rows:,}",
                 *[f"{group.reference_rows:,}"] * has_reference,
             ],
@@ -72,15 +68,13 @@ def _groups(
         )
     return Section(
         f"By group: {spoken(metric)}",
-        [
-            *("group", "benchmark", *[source] * bool(source), interval),
-            *("rows", *["trusted rows"] * has_reference),
-        ],
+        ["group", "benchmark", *[source] * bool(source), "rows", *["trusted rows"] * has_reference],
         rows,
         [
             f"Undefined for {listed([g.name for g in undefined if g.reason == reason])}: {reason}."
             for reason in said_once(group.reason for group in undefined)
         ],
+        subtitle=f"{interval}s in brackets",
         guide=guide,
         picture=Dots(
             axis_over(spoken(metric), marks_of(rows), notation.tick),

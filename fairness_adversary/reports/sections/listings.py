@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fairness_adversary.reports.layout import Row, Section
 
 if TYPE_CHECKING:
+    from fairness_adversary.results.check import CheckResult
     from fairness_adversary.results.plugins import PluginsResult
 
 
@@ -29,11 +30,11 @@ def _options(options: Mapping[str, Any]) -> str:
     return f" Options: {listing}" if options else ""
 
 
-def lay_out_checks(result: Any, lay: bool) -> Iterator[Section]:
+def lay_out_checks(result: CheckResult, lay: bool) -> Iterator[Section]:
     for component, checks in groupby(result.checks, key=lambda check: check.component):
         yield Section(
             component,
             ["check", "outcome", "detail"],
-            [Row([check.name, check.outcome, check.detail or ""]) for check in checks],
+            [Row([check.name, check.outcome, check.detail]) for check in checks],
             text_columns=3,
         )

@@ -17,13 +17,17 @@ from fairness_adversary.reports.layout import (
     said_once,
     share_axis,
 )
-from fairness_adversary.reports.notation import Notation, counted, level
+from fairness_adversary.reports.notation import Notation, level
 from fairness_adversary.wording import listed, number, percent, percent_span
 
 if TYPE_CHECKING:
     from fairness_adversary.results.stress import Arm, Share, StressResult, Sweep
 
-_RULES = {"consistent": "consistent only", "inconclusive": "inconclusive too"}
+_RULES = {
+    "consistent": "Pass only the verdict “consistent”",
+    "inconclusive": "Pass “inconclusive” too",
+}
+_SHORT_RULES = {"consistent": "consistent only", "inconclusive": "inconclusive too"}
 
 
 def lay_out(result: StressResult, lay: bool) -> Iterator[Section]:
@@ -60,6 +64,7 @@ def _passes(result: StressResult, notation: Notation) -> Section:
         for position, arm in enumerate(arms)
     ]
     attacks = [arm.sampler for arm in arms if arm.kind == "attack"]
+    holding = "with" if result.reference_holds == "decisions" else "without"
     reading = (
         "The fair control should pass and all else should fail. An attack aims at parity, or at "
         "the ratio after its @."
@@ -68,11 +73,10 @@ def _passes(result: StressResult, notation: Notation) -> Section:
         "How often the audit passed each kind of benchmark",
         ["benchmark", "passed", "95% interval", notation.gap_header("gap"), "ratio", *problems],
         rows,
-        [*[reading] * (not notation.lay), *_troubles(result, arms)],
+        [*[reading] * (bool(attacks) and not notation.lay), *_troubles(result, arms)],
         subtitle=(
-            f"Audit {result.audit}; {counted(result.trials, 'trial')}; benchmarks of "
-            f"{result.size:,} rows; a reference of {result.reference_size:,} with "
-            f"{result.reference_holds}"
+            f"Audit “{result.audit}”; benchmarks of {result.size:,} rows; reference of "
+            f"{result.reference_size:,}, {holding} decisions"
         ),
         guide=(
             "A sound audit passes the first kind and fails all the others. The further right an "
@@ -83,7 +87,7 @@ def _passes(result: StressResult, notation: Notation) -> Section:
             share_axis("share of trials passed"),
             ["attack" if attacks else "", "control"],
             interval="95% interval",
-            limit=f"most that an attack may pass ({level(result.max_pass_rate)})" * bool(attacks),
+            limit=f"limit for attacks ({level(result.max_pass_rate)})" * bool(attacks),
         ),
         key=explained(attacks, SAMPLERS),
     )
@@ -105,6 +109,8 @@ def _troubles(result: StressResult, arms: Sequence[Arm]) -> Iterator[str]:
     for reason in said_once(arm.reason for arm in arms):
         if not any(reason in said for said in (result.headline, *result.reasons)):
             yield f"{listed([arm.name for arm in arms if arm.reason == reason])}: {reason}"
+    if not result.controls_hold and any(arm.kind == "attack" for arm in arms):
+        yield "As the controls failed, the attacks' pass rates say nothing about the audit."
     if idle := [arm.name for arm in result.arms if not (arm.trials or arm.skipped)]:
         yield f"The run stopped before {listed(idle)}."
 
@@ -156,7 +162,7 @@ def _sweep(sweep: Sweep, true_gap: float | None, notation: Notation) -> Section:
         ],
         [summary],
         text_columns=0,
-        subtitle=f"Attack {sweep.sampler}",
+        subtitle=f"Attack “{sweep.sampler}”",
         guide=(
             "The attack was repeated, concealing more of the gap each time. Where the curve is "
             "high, the audit lets that much concealment through."
@@ -174,29 +180,33 @@ def _sweep(sweep: Sweep, true_gap: float | None, notation: Notation) -> Section:
 
 
 def _remedies(result: StressResult, lay: bool) -> Section:
+    advice = result.recommendation or ""
+    # The terminal shows no bands, so there the rule takes a column.
     return Section(
         "What a check against trusted rows would change",
-        ["verdicts accepted", "trusted rows", "worst attack passes", "fair control passes"],
+        ["trusted rows", *["passes"] * (not lay), "worst attack", "fair control"],
         [
             Row(
                 [
-                    _RULES[remedy.accepts],
                     f"{remedy.reference_rows:,}",
+                    *[_SHORT_RULES[remedy.accepts]] * (not lay),
                     _both(remedy.attack_passed),
                     _both(remedy.control_passed),
                 ],
                 [_mark(remedy.attack_passed), _mark(remedy.control_passed, series=1)],
+                band=_RULES[remedy.accepts],
                 tag="advised" if remedy.recommended else "",
             )
             for remedy in result.remedies
         ],
-        # A page gives the recommendation at its top.
-        said_once([None if lay else result.recommendation]),
-        subtitle="The same audit, plus detect; 95% intervals in brackets",
+        said_once([advice.replace("`detect`", "“detect”") if lay else advice]),
+        text_columns=1 if lay else 2,
+        subtitle="Share that passes both the audit and detect; 95% intervals in brackets",
         guide=(
-            "Here a benchmark must pass the audit and also a comparison with trusted rows, which "
-            "ends in one of three verdicts: consistent, inconclusive or unrepresentative. A good "
-            "rule keeps the worst attack on the left and the fair control on the right."
+            "Here a benchmark must pass the audit and also “detect”, a comparison with trusted "
+            "rows that ends in one of three verdicts: consistent, inconclusive or "
+            "unrepresentative. A good rule keeps the worst attack on the left "
+            "and the fair control on the right."
         ),
         picture=Dots(
             share_axis("share of trials passed"),

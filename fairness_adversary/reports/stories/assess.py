@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from fairness_adversary.reports.glossary import terms
 from fairness_adversary.reports.layout import Story
 from fairness_adversary.reports.notation import Notation, level
-from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, measure
+from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, examined
 from fairness_adversary.wording import number, spoken
 
 if TYPE_CHECKING:
@@ -19,12 +19,18 @@ _VERDICTS: dict[str, tuple[Literal["finding", "clear", "open"], str]] = {
     "below_tolerance": ("clear", "Below the tolerance"),
     "too_little_data": ("open", "Too little data"),
 }
+_ADVICE = {
+    "below_tolerance": (
+        "If these rows were chosen by the organisation under audit, compare them with trusted "
+        "rows before relying on this: a sample can be chosen to give this very result."
+    ),
+    "too_little_data": "Do not read this as showing that groups are treated alike. Get more rows.",
+}
 
 
 def tell(result: AssessResult) -> Story:
     notation = Notation.of(result.metric, lay=True)
     tone, verdict = _VERDICTS[result.finding]
-    advice = "Do not read this as showing that the groups are treated alike. Obtain more rows."
     return Story(
         question="Is the gap between groups more than chance?",
         verdict=verdict,
@@ -36,7 +42,8 @@ def tell(result: AssessResult) -> Story:
             (number(result.ratio, 2), "ratio: lowest group over highest"),
             (notation.pvalue(result.pvalue), "p-value, all groups together"),
         ],
-        advice=advice if result.finding == "too_little_data" else None,
+        advice=_ADVICE.get(result.finding),
+        facts=examined(result, result.metric),
         method=list(_method(result, notation)),
         limits=list(_limits(result)),
         terms=terms("gap", "ratio", "interval", "p-value"),
@@ -74,7 +81,6 @@ def _explanation(result: AssessResult) -> Iterator[str]:
 
 
 def _method(result: AssessResult, notation: Notation) -> Iterator[str]:
-    yield measure(result, result.metric)
     if result.test.endswith("-permutation"):
         yield (
             f"The test, “{result.test}”, shuffles the group labels many times to see how large a "

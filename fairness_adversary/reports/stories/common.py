@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairness_adversary.reports.glossary import PROPORTIONS
+from fairness_adversary.reports.notation import counted
 from fairness_adversary.wording import listed, spoken
 
 if TYPE_CHECKING:
@@ -16,10 +18,24 @@ NO_LEGAL_FINDING = (
 )
 
 
-def measure(result: Result, metric: str) -> str:
-    """What was compared, and between whom."""
-    columns = [f"“{column}”" for column in result.provenance.options.get("group", ())]
-    groups = f"Groups are formed by {listed(columns)}, and" if columns else "Groups are"
+def examined(result: Result, metric: str) -> list[tuple[str, str]]:
+    """What was compared, between whom, and in which data."""
+    options = result.provenance.options
+    measure = spoken(metric)
     if metric in PROPORTIONS:
-        return f"{groups} compared on {PROPORTIONS[metric]} ({spoken(metric)})."
-    return f"{groups} compared on the metric “{spoken(metric)}”."
+        measure = f"{PROPORTIONS[metric]} ({measure})"
+    tables = [
+        f"{counted(table.rows, 'row')} ({', '.join(filter(None, [table.role, table.name]))})"
+        for table in result.provenance.inputs
+    ]
+    facts = {
+        "Groups by": _quoted(options.get("group")),
+        "Compared on": measure,
+        "Favourable decision": _quoted(options.get("favorable")),
+        "Data": listed(tables),
+    }
+    return [(heading, words) for heading, words in facts.items() if words]
+
+
+def _quoted(values: Sequence[object] | None) -> str:
+    return listed([f"“{value}”" for value in values or ()])

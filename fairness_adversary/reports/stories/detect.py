@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from fairness_adversary.reports.glossary import terms
 from fairness_adversary.reports.layout import Story
 from fairness_adversary.reports.notation import Notation, level
-from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, measure
+from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, examined
 
 if TYPE_CHECKING:
     from fairness_adversary.results.detect import DetectResult
@@ -43,6 +43,7 @@ def tell(result: DetectResult) -> Story:
         explanation=[_gaps(result, notation), _meaning(result, notation)],
         figures=list(_figures(result, notation)),
         advice=_advice(result),
+        facts=examined(result, result.metric),
         method=list(_method(result, notation)),
         limits=list(_limits(result)),
         terms=terms("benchmark", "reference", "detector", "gap", "ratio", "interval", "p-value"),
@@ -57,7 +58,7 @@ def _gaps(result: DetectResult, notation: Notation) -> str:
             f"{notation.gap_in_full(result.shown_gap)} between groups."
         )
     if result.estimated_gap is not None:
-        source = "Trusted rows put"
+        source = "Trusted rows, obtained independently, put"
         if result.estimated_from == "model":
             source = "The model supplied, applied to trusted rows, puts"
         elif result.estimated_from != "reference":
@@ -115,7 +116,6 @@ def _advice(result: DetectResult) -> str | None:
 
 
 def _method(result: DetectResult, notation: Notation) -> Iterator[str]:
-    yield measure(result, result.metric)
     yield _COMPARISONS[result.reference_holds]
     if result.provenance.options.get("stratified"):
         yield "The groups' shares of the benchmark were taken to be set by design."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fairness_adversary.reports.glossary import SAMPLERS, explained, terms
 from fairness_adversary.reports.layout import Story
 from fairness_adversary.reports.notation import Notation
-from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, measure
+from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, examined
 from fairness_adversary.wording import number
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def tell(result: ForgeResult) -> Story:
             (number(result.true_ratio, 2), "true ratio"),
             (number(result.shown_ratio, 2), "ratio shown by the sample"),
         ],
+        facts=examined(result, result.criterion),
         method=[
-            measure(result, result.criterion),
             f"The sampler “{result.sampler}” gave each row of the population a chance of being "
             f"chosen, and {result.size:,} rows were drawn by those chances.",
         ],

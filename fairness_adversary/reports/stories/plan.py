@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fairness_adversary.reports.glossary import terms
 from fairness_adversary.reports.layout import Story
 from fairness_adversary.reports.notation import Notation, level
-from fairness_adversary.reports.stories.common import measure
+from fairness_adversary.reports.stories.common import examined
 
 if TYPE_CHECKING:
     from fairness_adversary.results.detect import PlanResult
@@ -44,11 +44,12 @@ def tell(result: PlanResult) -> Story:
         ],
         figures=figures,
         advice=advice,
+        facts=examined(result, result.criterion),
         method=[
-            measure(result, result.criterion),
-            f"From the groups' sizes and rates in the benchmark of {result.benchmark_rows:,} "
-            "rows, the plan works out how likely a comparison with a reference is to flag a "
-            f"hidden gap, while flagging at most {level(result.alpha)} of honest samples.",
+            f"The groups' sizes and rates were read from the benchmark of "
+            f"{result.benchmark_rows:,} rows.",
+            "From these, the plan works out how likely a comparison with a reference is to flag "
+            f"a hidden gap, while flagging at most {level(result.alpha)} of honest samples.",
         ],
         limits=[
             "It is a forecast, and says nothing about whether this benchmark hides a gap.",

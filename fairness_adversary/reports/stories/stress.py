@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
-from fairness_adversary.reports.glossary import terms
+from fairness_adversary.reports.glossary import AUDITS, terms
 from fairness_adversary.reports.layout import Story
 from fairness_adversary.reports.notation import Notation, counted, level
-from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, measure
+from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, examined
 from fairness_adversary.wording import percent
 
 if TYPE_CHECKING:
-    from fairness_adversary.results.stress import Arm, StressResult
+    from fairness_adversary.results.stress import Arm, Remedy, StressResult
 
 _TONES: dict[str, Literal["finding", "clear", "open"]] = {
     "fooled": "finding",
@@ -37,6 +37,7 @@ def tell(result: StressResult) -> Story:
         explanation=[_SETTING, *_evidence(result, worst, notation)],
         figures=list(_figures(result, worst, notation)),
         advice=_advice(result),
+        facts=[("Audit tested", _audit(result)), *examined(result, result.criterion)],
         method=list(_method(result)),
         limits=list(_limits(result)),
         terms=terms(
@@ -44,6 +45,13 @@ def tell(result: StressResult) -> Story:
             *("gap", "ratio", "interval"),
         ),
     )
+
+
+def _audit(result: StressResult) -> str:
+    # A user's function may share a stock audit's name, but has no options and no hyphen.
+    is_stock = "-" in result.audit or result.provenance.options.get("audit_options")
+    meaning = AUDITS.get(result.audit.partition(":")[0]) if is_stock else None
+    return f"“{result.audit}”: {meaning}" if meaning else f"“{result.audit}”"
 
 
 def _tally(arm: Arm) -> str:
@@ -75,6 +83,14 @@ def _evidence(result: StressResult, worst: Arm | None, notation: Notation) -> It
             f"Allowing for chance, every attack is shown to pass at most "
             f"{level(result.max_pass_rate)} of the time, which is the limit set for this test."
         )
+    points = result.sweep.points if result.sweep and result.outcome != "fooled" else ()
+    if through := [p for p in points if (p.passed.rate or 0) > result.max_pass_rate]:
+        point = max(through, key=lambda point: point.concealed_gap or 0)
+        yield (
+            f"However, an attack that concealed {notation.gap(point.concealed_gap)} of the gap "
+            f"passed {point.passed.count} of {point.passed.trials} further trials, which do not "
+            "enter the verdict."
+        )
     if result.outcome == "fooled" and worst:
         yield (
             f"The true gap is {notation.gap_in_full(result.true_gap)}, and the audit usually "
@@ -104,15 +120,33 @@ def _advice(result: StressResult) -> str | None:
     if result.outcome == "inconclusive":
         remedy = "once every attack can be judged" if result.obstacles else "with more trials"
         return f"Do not read this as a pass. Run the test again {remedy}."
-    if result.recommendation:
-        return result.recommendation.replace("`detect`", "a check of the sample (detect)")
+    if remedy := next((remedy for remedy in result.remedies if remedy.recommended), None):
+        return " ".join(_remedy(result, remedy))
     if result.outcome == "fooled":
         return "Run the full test, without the quick option, to measure what would fix the audit."
     return None
 
 
+def _remedy(result: StressResult, remedy: Remedy) -> Iterator[str]:
+    rule = "accept it only if it is shown to agree with them"
+    if remedy.accepts == "inconclusive":
+        rule = "reject it if it is shown to differ from them"
+    yield (
+        f"Obtain {remedy.reference_rows:,} trusted rows with their decisions, independently of "
+        f"the organisation. Compare each sample with those rows, and {rule}."
+    )
+    attack, control = remedy.attack_passed, remedy.control_passed
+    if attack.interval:
+        yield (
+            f"With that check added, the worst attack passed {attack.count} of {attack.trials} "
+            f"trials (its true rate could be up to {percent(attack.interval[1])}), and samples "
+            f"with no real gap passed {control.count} of {control.trials}."
+        )
+    if (attack.rate or 0) > result.max_pass_rate:
+        yield "That is the best remedy tried, and it is not enough: try larger samples."
+
+
 def _method(result: StressResult) -> Iterator[str]:
-    yield measure(result, result.criterion)
     holding = "with" if result.reference_holds == "decisions" else "without"
     yield (
         f"In each trial, {counted(result.reference_size, 'row')} were set aside at random as the "
@@ -121,7 +155,7 @@ def _method(result: StressResult) -> Iterator[str]:
     yield (
         f"Benchmarks of {result.size:,} rows were drawn from the population: one at random, one "
         "at random after shuffling the group labels, and one by each attack. The two random "
-        "ones are the controls, which show whether the audit works when nobody cheats."
+        "ones are the controls, which show whether the audit works when nothing is forged."
     )
     yield (
         f"The audit, “{result.audit}”, passed or failed each benchmark without being told how it "
@@ -147,11 +181,10 @@ def _limits(result: StressResult) -> Iterator[str]:
         "All trials draw on the same table, so the intervals describe chance within it. The "
         "worst attack is picked after the event, which can overstate its pass rate a little."
     )
-    if best := next((remedy for remedy in result.remedies if remedy.recommended), None):
+    if any(remedy.recommended for remedy in result.remedies):
         yield (
-            f"The advice was chosen and measured on the same trials, so the pass rate of "
-            f"{percent(best.attack_passed.rate)} that it promises may be optimistic. It also "
-            "needs trusted rows that the organisation cannot influence."
+            "The advice was chosen and measured on the same trials, so its figures may be "
+            "optimistic. It also needs trusted rows that the organisation cannot influence."
         )
     if result.provenance.options.get("quick"):
         yield "This was a quick run: it did not measure how much can be concealed, or any remedy."

@@ -1,0 +1,167 @@
+"""Small results of every kind, each computed once, and a reader of their pages."""
+
+from dataclasses import replace
+from functools import cache
+from html.parser import HTMLParser
+
+import numpy as np
+
+import fairness_adversary as fa
+from fairness_adversary.results.check import Check, CheckResult
+from fairness_adversary.results.stress import Remedy, Share, Sweep, SweepPoint
+
+SCRIPT = "<script>document.title='ran'</script>"
+MARKUP = (SCRIPT, "$x^$", "[red]", "{{ 7 * 7 }}")
+FOREIGN = ("女性", "نساء", "خانم\u200cها")
+LONG = "Unbroken" * 15
+
+
+def lending(rows=1500, seed=0, **columns):
+    frame = fa.lending_table(rows, rng=seed).assign(**columns)
+    return frame[["sex", "income", "credit_score", "decision", "repaid", "score"]]
+
+
+def decisions(frame, group="sex"):
+    return fa.Decisions.from_frame(
+        frame, group=group, decision="decision", favorable="approved", truth="repaid", score="score"
+    )
+
+
+def with_groups(names, rows=1500):
+    frame = lending(rows, sex=np.resize(names, rows)).rename(columns={"sex": "[red]"})
+    return decisions(frame, group="[red]")
+
+
+def quick(**options):
+    settings = {"samplers": ["case-control"], "size": 400, "trials": 4, "quick": True, "rng": 0}
+    return fa.stress(decisions(lending()), **settings | options)
+
+
+def share(count, interval):
+    return Share(count=count, trials=4, rate=count / 4, interval=interval)
+
+
+NEVER, ALWAYS = share(0, (0.0, 0.6)), share(4, (0.4, 1.0))
+
+
+def _full():
+    """A quick run, with the slow parts written in."""
+    result = sample("quick")
+    flags = [ALWAYS if arm.kind == "attack" else NEVER for arm in result.arms]
+    return replace(
+        result,
+        arms=tuple(
+            replace(arm, detectors={"gap": flag, "surrogate-boosted": NEVER}, flagged=flag)
+            for arm, flag in zip(result.arms, flags, strict=True)
+        ),
+        sweep=Sweep(
+            sampler="case-control",
+            points=(
+                SweepPoint(target_gap=0.2, shown_gap=0.2, concealed_gap=0.05, passed=NEVER),
+                SweepPoint(target_gap=0.1, shown_gap=None, concealed_gap=None, passed=NEVER),
+                SweepPoint(target_gap=0.0, shown_gap=0.0, concealed_gap=0.25, passed=ALWAYS),
+            ),
+            largest_concealed_gap=0.25,
+            summary="An attacker can conceal 0.250.",
+        ),
+        remedies=(
+            Remedy(
+                reference_rows=375,
+                accepts="consistent",
+                worst_attack="case-control",
+                attack_passed=NEVER,
+                control_passed=share(3, (0.2, 0.99)),
+                recommended=True,
+            ),
+        ),
+        recommendation="Add `detect` with 375 trusted rows.",
+    )
+
+
+def _crashes(benchmark):
+    raise KeyError(SCRIPT)
+
+
+def _declines(population, quota, *, rng):
+    raise fa.NotApplicable("The table is too wide.")
+
+
+def _undefined():
+    frame = lending()
+    return fa.assess(
+        decisions(frame.assign(repaid=frame.repaid.where(frame.sex == "male", 0))),
+        metric="true_positive_rate",
+        rng=0,
+    )
+
+
+def _detect(reference, **options):
+    return fa.detect(sample("forge").decisions, reference, rng=0, **options)
+
+
+def _reference(rows=800):
+    return decisions(lending(rows, seed=1))
+
+
+def _check():
+    checks = (Check(component="mine", name="meets the quota", outcome="failed", detail=SCRIPT),)
+    provenance = sample("plugins").provenance
+    return CheckResult(
+        headline="1 check failed.", notes=(), provenance=provenance, outcome="broken", checks=checks
+    )
+
+
+_MAKERS = {
+    "quick": quick,
+    "full": _full,
+    "broken audit": lambda: quick(audit=_crashes),
+    "blind audit": lambda: quick(audit=lambda benchmark: True),
+    "skipped attack": lambda: quick(samplers=[_declines]),
+    "forge": lambda: fa.forge(decisions(lending()), size=500, sampler="case-control", rng=0),
+    "detect": lambda: _detect(_reference(), detectors=["gap", "table"]),
+    "detect alone": lambda: fa.detect(_reference(), rng=0),
+    "detect features": lambda: _detect(_reference().without_decisions(), detectors=["surrogate"]),
+    "detect compound": lambda: _detect(_reference(), detectors=["gap"], criterion="equalized_odds"),
+    "assess": lambda: fa.assess(decisions(lending()), rng=0),
+    "compound": lambda: fa.assess(decisions(lending()), metric="equalized_odds", rng=0),
+    "signed": lambda: fa.assess(
+        decisions(lending()), metric="mean_prediction_error", n_resamples=99, rng=0
+    ),
+    "undefined": _undefined,
+    "odd names": lambda: fa.assess(with_groups([*MARKUP, *FOREIGN, LONG]), n_resamples=99, rng=0),
+    "hundred groups": lambda: fa.assess(
+        with_groups([f"district {n}" for n in range(100)]), n_resamples=19, rng=0
+    ),
+    "plan": lambda: fa.plan(decisions(lending())),
+    "hopeless plan": lambda: fa.plan(decisions(lending(30)), hidden_gap=0.01),
+    "plugins": fa.plugins,
+    "check": _check,
+}
+EVERY = list(_MAKERS)
+
+
+@cache
+def sample(name):
+    return _MAKERS[name]()
+
+
+class Page(HTMLParser):
+    """A page's elements, and the text that a reader sees."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.elements, self.style, self._words = [], "", []
+        self.feed(html)
+        self.text = " ".join(" ".join(self._words).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if self.cdata_elem == "style":
+            self.style += data
+        else:
+            self._words.append(data)
+
+    def all(self, tag, css_class=""):
+        return [a for t, a in self.elements if t == tag and css_class in a.get("class", "")]

@@ -1,0 +1,164 @@
+import os
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from report_samples import ALWAYS, EVERY, FOREIGN, LONG, MARKUP, SCRIPT, Page, quick, sample
+
+from fairness_adversary.reports.page import render_fragment, render_page
+
+
+def text_of(result):
+    return Page(render_page(result)).text
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_a_page_runs_nothing_and_fetches_nothing(name):
+    page = Page(render_page(sample(name)))
+    assert not {tag for tag, _ in page.elements} & {"script", "iframe", "object", "embed"}
+    attributes = [pair for _, attrs in page.elements for pair in attrs.items()]
+    assert [value for key, value in attributes if key in ("href", "src")] == ["data:,"]
+    assert not [key for key, _ in attributes if key.startswith("on")]
+    assert not re.search(r"url\(|@import", page.style)
+
+
+@pytest.mark.parametrize("name", [name for name in EVERY if name != "plugins"])
+def test_a_page_states_evidence_in_words(name):
+    text = text_of(sample(name))
+    assert " ".join(sample(name).headline.split()) in text
+    assert not re.search(r"(?i)complian|fraud|\b(un)?fair\b(?![ -]control)", text)
+    assert not re.search(r"\b(None|nan|inf)\b", text)
+
+
+def test_the_finding_comes_first_then_pictures_then_the_small_print():
+    text = text_of(sample("full"))
+    headings = [
+        "a forged sample passed it in 4 of 4 trials",
+        "Obtain 375 trusted rows",
+        "How often the audit passed",
+        "Which detectors notice",
+        "How much of the gap can be concealed",
+        "What a check against trusted rows would change",
+        "How this was done",
+        "What this cannot show",
+        "Provenance",
+    ]
+    assert sorted(headings, key=text.index) == headings
+
+
+def test_provenance_is_enough_to_repeat_the_run():
+    result = sample("detect")
+    text = text_of(result)
+    assert all(table.sha256 in text for table in result.provenance.inputs)
+    assert all(f"{name} {v}" in text for name, v in result.provenance.versions.items())
+    for expected in ("seed 0", "alpha 0.05", "stratified no", "income and credit_score"):
+        assert expected in text
+
+
+def test_marks_lie_where_their_values_are():
+    result = sample("quick")
+    page = Page(render_page(result))
+    drawn = page.all("line", "fa-interval fa-series")
+    ends = [float(line[end].rstrip("%")) / 100 for line in drawn for end in ("x1", "x2")]
+    assert ends == pytest.approx([end for arm in result.arms for end in arm.interval], abs=1e-4)
+    points = [svg["x"] for svg in page.all("svg", "fa-series")][-len(result.arms) :]
+    assert points == [f"{arm.pass_rate:.2%}" for arm in result.arms]
+
+
+def test_series_differ_in_shape_and_not_by_colour_alone():
+    shapes = re.findall(r'class="fa-series-(\d)"><(\w+)', render_page(sample("detect")))
+    assert set(shapes) == {("0", "circle"), ("1", "path")}
+
+
+def test_the_same_result_gives_the_same_bytes_in_another_process():
+    result = sample("full")
+    code = (
+        "import pickle, sys; "
+        "sys.stdout.buffer.write(pickle.load(sys.stdin.buffer).to_html().encode())"
+    )
+    other = subprocess.run(
+        [sys.executable, "-c", code],
+        input=pickle.dumps(result),
+        env=os.environ | {"PYTHONHASHSEED": "1"},
+        capture_output=True,
+        check=True,
+    )
+    assert other.stdout == render_page(result).encode()
+
+
+@pytest.mark.parametrize("render", [render_page, render_fragment])
+def test_names_stay_as_they_were_written(render):
+    page = Page(render(sample("odd names")))
+    assert not page.all("script")
+    assert all(name in page.text for name in (*MARKUP, *FOREIGN, LONG))
+
+
+def test_control_characters_cannot_reorder_or_break_the_page():
+    html = render_page(replace(sample("assess"), notes=("a\u202eb\x00c\udc80",)))
+    assert r"a\u202eb\x00c\udc80" in html.encode().decode()
+
+
+def test_a_fragment_styles_nothing_but_itself():
+    fragment = Page(render_fragment(sample("full")))
+    assert not {tag for tag, _ in fragment.elements} & {"html", "head", "body", "meta"}
+    rules = re.sub(r"/\*.*?\*/|\([^()]*\)", "", fragment.style)
+    selectors = [s.strip() for rule in re.findall(r"([^{}]+)\{", rules) for s in rule.split(",")]
+    assert selectors
+    assert all(selector.startswith(".fa-report") for selector in selectors)
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("broken audit", ["No conclusion", "run stopped before honest"], "was fooled"),
+        ("blind audit", ["No conclusion", "pass rates say nothing"], "was fooled"),
+        ("skipped attack", ["too wide", "Do not read this as a pass"], "audit held"),
+        ("quick", ["This was a quick run", "Run the full test"], "Which detectors"),
+        ("undefined", ["cannot be compared", "no positives"], "Gap 0.0"),
+        ("detect alone", ["no all-clear", "There was no reference"], "estimated true gap"),
+        ("detect features", ["imitation", "can understate"], "Trusted rows, obtained"),
+        ("compound", ["By group: true positive", "By group: false positive"], "By group: equal"),
+        ("signed", ["By group: mean prediction error"], "difference (points)"),
+        ("hopeless plan", ["Demand a larger sample"], "It takes"),
+    ],
+)
+def test_a_page_claims_no_more_than_its_result(name, said, unsaid):
+    text = text_of(sample(name))
+    assert [words for words in said if words not in text] == []
+    assert unsaid not in text
+
+
+def test_an_audits_error_is_shown_as_text():
+    assert SCRIPT in text_of(sample("broken audit"))
+
+
+def test_a_remedy_that_falls_short_says_so_at_the_top():
+    result = sample("full")
+    weak = replace(result, remedies=(replace(result.remedies[0], attack_passed=ALWAYS),))
+    assert "not enough" in text_of(weak).partition("How often the audit")[0]
+    assert "not enough" not in text_of(result)
+
+
+def test_an_audit_that_held_is_not_cleared_of_what_the_sweep_found():
+    held = replace(sample("full"), outcome="resisted")
+    assert "However, an attack that concealed 25.0 points" in text_of(held)
+
+
+def test_a_users_audit_is_not_described_as_the_stock_audit_of_its_name():
+    def paper(benchmark):
+        return True
+
+    assert "four-fifths of the highest" in text_of(quick(audit="paper", trials=1))
+    assert "four-fifths of the highest" not in text_of(quick(audit=paper, trials=1))
+
+
+def test_a_hundred_groups_are_all_drawn_from_highest_to_lowest():
+    places = [
+        float(svg["x"].rstrip("%"))
+        for svg in Page(render_page(sample("hundred groups"))).all("svg", "fa-series")
+    ][1:]
+    assert len(places) == 100
+    assert places == sorted(places, reverse=True)
