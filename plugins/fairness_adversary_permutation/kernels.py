@@ -33,16 +33,21 @@ def _uniform(counter: np.uint64) -> float:
 def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labels:
     """One shuffle of the labels for each seed, within the runs between `edges`."""
     labellings = np.empty((len(seeds), len(labels)), np.int32)
-    partners = np.empty(len(labels), np.uint32)
-    for index in range(len(seeds)):
-        for run in range(len(edges) - 1):
-            source, target = labels[edges[run] : edges[run + 1]], labellings[index, edges[run] :]
-            counter = seeds[index] + np.uint64(edges[run])
-            for row in range(len(source)):  # A loop of its own, so that it is vectorised.
-                partners[row] = np.int64(_uniform(counter + np.uint64(row)) * (row + 1))
-            for row in range(len(source)):  # Fisher and Yates, inside out.
-                target[row] = target[partners[row]]
-                target[partners[row]] = source[row]
+    for run in range(len(edges) - 1):
+        source = labels[edges[run] : edges[run + 1]]
+        # Rows of one label are as good as shuffled, so only the others need to be dealt in.
+        commonest = np.bincount(source).argmax() if len(source) else 0
+        others = source[source != commonest]
+        dealt = len(source) - len(others)
+        for index in range(len(seeds)):
+            target, counter = labellings[index, edges[run] :], seeds[index] + np.uint64(edges[run])
+            for place in range(dealt):
+                target[place] = commonest
+            for step in range(len(others)):  # Fisher and Yates, inside out.
+                row = np.uint64(dealt + step)
+                partner = np.uint32(_uniform(counter + row) * (dealt + step + 1))
+                target[row] = target[partner]
+                target[partner] = others[step]
     return labellings
 
 

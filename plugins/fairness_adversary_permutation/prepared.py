@@ -13,7 +13,7 @@ import fairness_adversary as fa
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
-_BATCH_LABELS = 1 << 18  # Small enough to stay in the cache.
+_BATCH_LABELS = 1 << 22
 
 
 @dataclass(frozen=True)
