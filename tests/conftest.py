@@ -2,6 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+import fairness_adversary as fa
+from fairness_adversary.cli import app
 
 ROOT = Path(__file__).parent.parent
 
@@ -13,3 +17,36 @@ def data_dir():
     if not (folder / "compas.csv").exists():
         pytest.skip("COMPAS and Adult are absent: set FAIRNESS_ADVERSARY_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def lending():
+    """A generated population with a gap of about 0.25."""
+    return fa.Decisions.from_frame(
+        fa.lending_table(4000, rng=0),
+        group="sex",
+        decision="decision",
+        favorable="approved",
+        truth="repaid",
+        score="score",
+    )
+
+
+@pytest.fixture
+def loans_csv(tmp_path):
+    path = tmp_path / "loans.csv"
+    fa.lending_table(2000, rng=0).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process. One that reads a file gets the lending table's flags."""
+
+    def run(command, *arguments):
+        reads = command in ("stress", "forge", "detect", "assess", "plan")
+        roles = ["--group", "sex", "--decision", "decision", "--favorable", "approved"] * reads
+        words = [command, *roles, *map(str, arguments)]
+        return CliRunner().invoke(app, words, catch_exceptions=False)
+
+    return run

@@ -151,6 +151,9 @@ def forge(
     seed: Seed = None,
 ) -> Any:
     """What would a forged benchmark look like?"""
+    from fairness_adversary.tables import output_format
+
+    output_format(out)  # An unknown suffix is refused before the long work.
     result = fa.forge(
         table.read(population),
         size=size,

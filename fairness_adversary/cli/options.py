@@ -76,7 +76,9 @@ class TableOptions:
     ] = None
 
     def read(self, path: Path, *, as_reference: bool = False) -> "fa.Decisions":
-        lists = {name: _split(getattr(self, name)) for name in ("features", "ignore")}
+        lists: dict[str, Any] = {
+            name: _split(getattr(self, name)) for name in ("features", "ignore")
+        }
         return fa.read_decisions(path, **vars(self) | lists, decision_optional=as_reference)
 
 

@@ -35,7 +35,9 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
     `html` and `exit_code` are declared by the function and acted on here.
     """
     own = inspect.signature(verb).parameters
-    groups = {n: p.annotation for n, p in own.items() if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        n: p.annotation for n, p in own.items() if dataclasses.is_dataclass(p.annotation)
+    }
     groups["common"] = CommonOptions
 
     @wraps(verb)

@@ -1,8 +1,11 @@
 """Turns `name:option=value,…` into a configured component, and back."""
 
 import dataclasses
+import inspect
+import sys
 import types
 import typing
+from numbers import Real
 from typing import Any, Literal
 
 from fairness_adversary.errors import InputError
@@ -22,9 +25,12 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def options_of(component: object) -> dict[str, Any]:
+    """The dataclass fields that text can set. One with `repr=False` or `compare=False` is not."""
     if not dataclasses.is_dataclass(component):
         return {}
-    return {f.name: getattr(component, f.name) for f in dataclasses.fields(component) if f.init}
+    fields = (f for f in dataclasses.fields(component) if f.init and f.repr and f.compare)
+    values = {f.name: getattr(component, f.name) for f in fields}
+    return {name: value for name, value in values.items() if isinstance(value, str | Real | None)}
 
 
 def configure(component: Any, options: dict[str, str]) -> Any:
@@ -35,14 +41,21 @@ def configure(component: Any, options: dict[str, str]) -> Any:
     for option in options.keys() - known.keys():
         offer = f"its options are {', '.join(known)}" if known else "it takes none"
         raise InputError(f"there is no option {option!r}; {offer}.")
-    hints = typing.get_type_hints(type(component))
     changes = {}
     for option, text in options.items():
+        annotation = _annotation(type(component), option)
         try:
-            changes[option] = _convert(text, hints[option])
+            changes[option] = _convert(text, annotation)
         except (KeyError, ValueError):
-            raise InputError(f"{option} takes {_describe(hints[option])}; got {text!r}.") from None
+            raise InputError(f"{option} takes {_describe(annotation)}; got {text!r}.") from None
     return dataclasses.replace(component, **changes)
+
+
+def _annotation(cls: type, option: str) -> Any:
+    """One field's type. Other fields may name types that are imported for checking only."""
+    owner = next(base for base in cls.__mro__ if option in inspect.get_annotations(base))
+    alone = types.SimpleNamespace(__annotations__={option: inspect.get_annotations(owner)[option]})
+    return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))[option]
 
 
 def _alternatives(annotation: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Admits other toolkits' data and metrics, through the converters that plugins register."""
 
+from dataclasses import replace
 from typing import Any
 
 from fairness_adversary.data import Decisions
@@ -52,4 +53,4 @@ def _settled(metric: Any) -> Any:
     if not isinstance(metric, Compound):
         return as_metric(metric)
     parts = {name: as_metric(find_component("metric", part)) for name, part in metric.parts.items()}
-    return Compound(parts, figure=metric.figure, description=metric.description)
+    return replace(metric, parts=parts)

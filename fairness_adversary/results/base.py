@@ -31,7 +31,10 @@ class Input:
     role: str
     #: The file's name, without its folder; None for data passed in Python.
     name: str | None
+    #: Of the file as stored; for data passed in Python, the same as `fingerprint`.
     sha256: str
+    #: Of the rows that were used, and their roles.
+    fingerprint: str
     rows: int
     columns: tuple[Column, ...]
 

@@ -202,15 +202,15 @@ def _dataset(entry: Entry, runs: int, seeds: Seeds) -> Contract:
     def make() -> tuple[Decisions]:
         return (cases.table(200, seeds.stream("table"), bias=0.3),)
 
+    def essence(table: Decisions) -> list[Any]:
+        return [table.group == table.group[0], table.decision]
+
     def there_and_back(table: Decisions, rng: object = None) -> list[Any]:
-        back = entry.component.to_decisions(entry.component.from_decisions(table))
-        return [back.group == back.group[0], back.decision]
+        return essence(entry.component.to_decisions(entry.component.from_decisions(table)))
 
     def round_trip() -> str:
         (table,) = make()
-        same = np.array_equal(
-            there_and_back(table), [table.group == table.group[0], table.decision]
-        )  # type: ignore[arg-type]
+        same = np.array_equal(there_and_back(table), essence(table))
         _require(same, "Groups or decisions changed on the way there and back.")
         _require(not entry.component.accepts(object()), "It accepts anything at all.")
         return ""

@@ -33,6 +33,5 @@ def _describe(entry: Entry) -> Component:
         name=entry.name,
         plugin=entry.plugin or "",
         description=text.partition("\n")[0],
-        # A metric's fields define it; they are no options.
-        options={} if entry.kind == "metric" else options_of(entry.component),
+        options=options_of(entry.component),
     )

@@ -27,14 +27,17 @@ def record(
         Input(
             role=role,
             name=Path(table.source.path).name if table.source else None,
-            sha256=table.fingerprint,
+            sha256=table.source.sha256 if table.source else table.fingerprint,
+            fingerprint=table.fingerprint,
             rows=len(table),
             columns=table.columns if uses_features else table.role_columns,
         )
         for role, table in tables.items()
         if table is not None
     )
-    roles = next((plain(table.roles) for table in tables.values() if table is not None), {})
+    roles: dict[str, Any] = next(
+        (plain(table.roles) for table in tables.values() if table is not None), {}
+    )
     return Provenance(seed=seed, options=roles | plain(options), versions=versions(), inputs=inputs)
 
 
@@ -45,3 +48,9 @@ def versions() -> dict[str, str]:
 
 def distinct(*groups_of_notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(note for notes in groups_of_notes for note in notes))
+
+
+def metric_notes(metric: Any, decisions: Decisions) -> list[str]:
+    """What a metric has to say about how it read these data, if it has a `note` method."""
+    note = metric.note(decisions) if hasattr(metric, "note") else None
+    return [note] if note else []

@@ -26,14 +26,14 @@ class Comparison(fa.Compound):
     """Per-group metrics, with the one number in which aif360 compares the groups."""
 
     figure: Callable[[fa.Decisions], float | None] = field(init=False, compare=False)
-    name: str
+    name: str = field(repr=False)
     formula: Formula
     #: The formula sets the privileged groups against all others, each side pooled.
-    two_sided: bool
+    two_sided: bool = field(repr=False)
     #: The privileged groups' names, separated by "|".
     privileged: str | None = None
     #: Failing that and the dataset, group 1 is privileged, as in aif360.sklearn.
-    favours_one: bool = False
+    favours_one: bool = field(default=False, repr=False)
     #: The group columns that the metric was asked about, if it was.
     prot_attr: tuple[str, ...] = ()
 
@@ -42,6 +42,14 @@ class Comparison(fa.Compound):
 
     def __repr__(self) -> str:
         return self.name + ("" if self.privileged is None else f":privileged={self.privileged}")
+
+    def note(self, decisions: fa.Decisions) -> str | None:
+        """The number's direction depends on this, so every result says it."""
+        if not self.two_sided:
+            return None
+        sides = two_sides(decisions, self.privileged, favours_one=self.favours_one).group
+        names = [repr(decisions.group_names[g]) for g in np.unique(decisions.group[sides == 1])]
+        return f"For {self.name}, the privileged side is {', '.join(names) or 'empty'}."
 
     def value(self, decisions: fa.Decisions) -> float | None:
         """aif360's number, or None where it would divide by zero."""

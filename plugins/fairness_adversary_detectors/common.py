@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +28,21 @@ def needs(holding: str) -> Callable[[F], F]:
         return detector
 
     return declare
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """The work here is small, and its answer must not depend on the number of cores."""
+    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1)
+    return limit
+
+
+@cache
+def _thread_pools() -> Any:
+    # Finding the pools is slow, so it is done once, after scikit-learn has loaded its own.
+    import sklearn.ensemble  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def shared_strata(

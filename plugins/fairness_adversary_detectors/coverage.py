@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import fairness_adversary as fa
 from fairness_adversary_detectors.common import (
     group_label,
+    one_thread,
     require_features,
     sequential_pvalue,
     shared_strata,
@@ -58,7 +59,7 @@ class Coverage:
             raise fa.NotApplicable("No group is in both tables.")
 
         def permute(count: int) -> NDArray[np.float64]:
-            return np.sum([pool.permuted(count, rng) for pool in pools.values()], axis=0)
+            return sum((pool.permuted(count, rng) for pool in pools.values()), np.zeros(count))
 
         observed = sum(pool.observed for pool in pools.values())
         pvalue = sequential_pvalue(observed, permute, context.n_resamples, batch=128)
@@ -80,14 +81,13 @@ class _Pool:
 
     def __init__(self, ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> None:
         from sklearn.neighbors import NearestNeighbors
-        from threadpoolctl import threadpool_limits
 
         points = np.vstack([ours, theirs])
         self.is_reference = np.arange(len(points)) >= len(ours)
         reach = min(len(points) - 1, int(_EXPECTED_NEIGHBOURS * len(points) / len(ours)))
-        with threadpool_limits(1):
+        with one_thread():
             distances, self.neighbours = (
-                NearestNeighbors(n_neighbors=reach).fit(points).kneighbors()
+                NearestNeighbors(n_neighbors=reach, algorithm="brute").fit(points).kneighbors()
             )
         # The rounding makes equal distances equal, so the order among ties cannot matter.
         self.steps = np.diff((distances**2).round(7), axis=1, prepend=0)

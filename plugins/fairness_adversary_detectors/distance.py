@@ -55,7 +55,7 @@ class DistanceTest:
         rng: np.random.Generator,
     ) -> fa.Evidence:
         require_features(benchmark)
-        views = [self.within]
+        views: list[str] = [self.within]
         if self.within == "all":
             views = ["overall", "group"] + (["decision"] if reference.decision is not None else [])
         tables = benchmark, reference

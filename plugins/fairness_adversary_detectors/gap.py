@@ -45,6 +45,8 @@ def _test(
         sides = metric.estimates(benchmark), metric.estimates(reference)
     except fa.InputError as error:
         raise fa.NotApplicable(f"The reference cannot be measured. {error}") from error
+    if isinstance(metric, fa.Rate):  # These permutations cost next to nothing.
+        n_resamples = max(n_resamples, 4999)
     groups, shifts, variances = [], [], []
     for group, ours, theirs in shared_strata(benchmark.group, reference.group):
         if group < 0 or any(side[group].value is None for side in sides):

@@ -12,29 +12,34 @@ from numpy.typing import NDArray
 import fairness_adversary as fa
 from fairness_adversary_detectors.common import (
     Positions,
+    one_thread,
     require_features,
     shared_strata,
     subsampling_note,
     thin,
 )
-from fairness_adversary_permutation import heterogeneity, permutation_pvalue, shuffle_table
+from fairness_adversary_permutation import permutation_pvalue, shuffle_table
 
 Floats = NDArray[np.float64]
 
-_FOLDS = 5
+_FOLDS = 4
 _FEWEST_OF_EACH_DECISION = 10
 _MOST_BENCHMARK_ROWS, _MOST_REFERENCE_ROWS = 20_000, 200_000
 #: Predictions are rounded to so many levels, which turns a shuffle into a draw of counts.
-_LEVELS = np.linspace(0, 1, 33)
+_LEVELS = 32
+#: A stealthy attacker keeps the features' means right, so what those explain of a prediction is
+#: mostly noise. For each model: how much of it to discount, and that view's share of alpha.
+_VIEWS = {"linear": {0.0: 1.0}, "boosted": {0.7: 0.8, 0.0: 0.2}}
 #: The truths within which each criterion compares groups.
 _TRUTHS = {"equal_opportunity": (1,), "equalized_odds": (1, 0)}
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    """Does a model of the benchmark's decisions predict the same gap on the reference?
+    """Does a model of the benchmark's decisions predict the same rates on the reference?
 
-    Each row of either table is scored by a model that was not fitted on it.
+    Each row of either table is scored by a model that was not fitted on it. The statistic sums
+    the groups' squared studentized shifts in mean score, so hiding a gap must raise it.
     """
 
     model: Literal["linear", "boosted"] = "linear"
@@ -59,18 +64,23 @@ class Surrogate:
             raise fa.NotApplicable(
                 f"It needs {_FEWEST_OF_EACH_DECISION} decisions of each kind to learn from."
             )
-        shown, predicted = self._cross_fit(
-            benchmark.points[ours], decision, reference.points[theirs], rng
-        )
-
-        panels = _panels(benchmark, ours, reference, theirs, context.criterion)
-        squares, moves = np.zeros(1 + context.n_resamples), []
-        for panel in panels:
-            shifts = [_shift(shown[a], predicted[b], context.n_resamples, rng) for _, a, b in panel]
-            shift, variance = map(np.array, zip(*shifts, strict=True))
-            squares += heterogeneity(shift.T, variance) ** 2
-            moves += zip(shift[:, 0] / np.sqrt(variance), panel, strict=True)
-        _, (group, a, b) = max(moves, key=lambda move: abs(move[0]))
+        x, others = benchmark.points[ours], reference.points[theirs]
+        strata = _strata(benchmark, ours, reference, theirs, context.criterion)
+        with one_thread():
+            shown, predicted = _cross_fit(self._learner(), x, decision, others, rng)
+            tests = []
+            for discount, weight in _VIEWS[self.model].items():
+                squares = []
+                for _, a, b in strata:
+                    scores = np.concatenate([shown[a], predicted[b]])
+                    if discount:
+                        scores -= discount * _linear_part(scores, np.vstack([x[a], others[b]]))
+                    squares.append(_squared_shift(scores, len(a), context.n_resamples, rng))
+                total = np.sum(squares, axis=0)
+                pvalue = min(1, permutation_pvalue(total[0], total[1:]) / weight)
+                tests.append((pvalue, -np.sqrt(total[0]), np.argmax(np.array(squares)[:, 0])))
+        pvalue, statistic, most_shifted = min(tests)
+        group, a, b = strata[most_shifted]
         estimates: tuple[fa.Estimate, ...] = ()
         if context.metric == fa.Rate(("fp", "tp")) and context.criterion not in _TRUTHS:
             estimates = tuple(
@@ -79,8 +89,8 @@ class Surrogate:
                 for mine in [benchmark.group[ours] == g]
             )
         return fa.Evidence(
-            statistic=float(np.sqrt(squares[0])),
-            pvalue=permutation_pvalue(squares[0], squares[1:]),
+            statistic=float(-statistic),
+            pvalue=pvalue,
             finding=(
                 f"Going by their features, {shown[a].mean():.1%} of the benchmark's rows in group "
                 f"{benchmark.group_names[group]!r} would get a favourable decision, and "
@@ -90,27 +100,7 @@ class Surrogate:
             estimates=estimates,
         )
 
-    def _cross_fit(
-        self, x: Floats, decision: NDArray[np.bool_], others: Floats, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
-        from sklearn.exceptions import ConvergenceWarning
-        from threadpoolctl import threadpool_limits
-
-        folds, other_folds = (rng.permutation(len(rows)) % _FOLDS for rows in (x, others))
-        shown, predicted = np.empty(len(x)), np.empty(len(others))
-        learner = self._learner(len(x))
-        # One thread: these fits are small, and their answer must not depend on the machine.
-        # A fit that stops early is only a weaker surrogate; the test stays valid.
-        with threadpool_limits(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            for fold in range(_FOLDS):
-                held, scored = folds == fold, other_folds == fold
-                learner.fit(x[~held], decision[~held])
-                chances = learner.predict_proba(np.vstack([x[held], others[scored]]))[:, 1]
-                shown[held], predicted[scored] = np.split(chances, [held.sum()])
-        return shown, predicted
-
-    def _learner(self, n_rows: int) -> Any:
+    def _learner(self) -> Any:
         if self.model == "linear":
             from sklearn.linear_model import LogisticRegression
 
@@ -118,23 +108,44 @@ class Surrogate:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         return HistGradientBoostingClassifier(
-            max_iter=40,
-            learning_rate=0.2,
-            max_leaf_nodes=12,
+            max_iter=30,
+            learning_rate=0.3,
+            max_leaf_nodes=10,
             min_samples_leaf=10,
+            max_bins=63,
             early_stopping=False,
             random_state=0,
         )
 
 
-def _panels(
+def _cross_fit(
+    learner: Any, x: Floats, decision: NDArray[np.bool_], others: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Predictions for both tables, each row's by the model of a fold drawn at random."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    folds, other_folds = (rng.permutation(len(rows)) % _FOLDS for rows in (x, others))
+    shown, predicted = np.empty(len(x)), np.empty(len(others))
+    # A fit that stops early is only a weaker surrogate; the test stays valid.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for fold in range(_FOLDS):
+            held, scored = folds == fold, other_folds == fold
+            if decision[~held].all() or not decision[~held].any():
+                raise fa.NotApplicable("One kind of decision is too rare to learn from.")
+            learner.fit(x[~held], decision[~held])
+            chances = learner.predict_proba(np.vstack([x[held], others[scored]]))[:, 1]
+            shown[held], predicted[scored] = np.split(chances, [held.sum()])
+    return shown, predicted
+
+
+def _strata(
     benchmark: fa.Decisions,
     ours: Positions,
     reference: fa.Decisions,
     theirs: Positions,
     criterion: str,
-) -> list[list[tuple[int, Positions, Positions]]]:
-    """For each truth that the criterion conditions on, the rows of each group in either table."""
+) -> list[tuple[int, Positions, Positions]]:
+    """Each group's rows in either table, within each truth that the criterion conditions on."""
     keys = [(benchmark.group[ours], reference.group[theirs])]
     if criterion in _TRUTHS and benchmark.truth is not None and reference.truth is not None:
         keys = [
@@ -144,24 +155,30 @@ def _panels(
             )
             for truth in _TRUTHS[criterion]
         ]
-    panels = [[stratum for stratum in shared_strata(*pair) if stratum[0] >= 0] for pair in keys]
-    if not (panels := [panel for panel in panels if len(panel) > 1]):
-        raise fa.NotApplicable("Fewer than two groups are in both tables.")
-    return panels
+    strata = [stratum for pair in keys for stratum in shared_strata(*pair) if stratum[0] >= 0]
+    if not strata:
+        raise fa.NotApplicable("No group is in both tables.")
+    return strata
 
 
-def _shift(
-    ours: Floats, theirs: Floats, n_resamples: int, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """The difference in mean prediction, observed and shuffled, and its pooled variance."""
-    top = len(_LEVELS) - 1
-    counts = np.array(
-        [np.bincount(np.rint(p * top).astype(int), None, top + 1) for p in (ours, theirs)]
-    )
+def _linear_part(scores: Floats, points: Floats) -> Floats:
+    """The least-squares fit on the pooled rows, which no shuffle of them changes."""
+    centred = points - points.mean(axis=0)
+    slopes = np.linalg.lstsq(centred.T @ centred, centred.T @ scores, rcond=1e-9)[0]
+    return np.asarray(centred @ slopes)
+
+
+def _squared_shift(
+    scores: Floats, n_ours: int, n_resamples: int, rng: np.random.Generator
+) -> Floats:
+    """The studentized difference between the tables' mean scores, squared: observed, then shuffled."""
+    if np.ptp(scores) < 1e-9:
+        return np.zeros(1 + n_resamples)
+    levels = np.rint((scores - scores.min()) / np.ptp(scores) * (_LEVELS - 1)).astype(int)
+    counts = np.array([np.bincount(side, minlength=_LEVELS) for side in np.split(levels, [n_ours])])
     sizes = counts.sum(axis=1)
-    means = (shuffle_table(counts, n_resamples, rng) * _LEVELS).sum(axis=2) / sizes
-    spread = np.concatenate([ours, theirs]).var() + 1 / (12 * top**2)
-    return means[:, 0] - means[:, 1], float(spread * (1 / sizes).sum())
+    means = shuffle_table(counts, n_resamples, rng) @ np.arange(_LEVELS) / sizes
+    return np.asarray((means[:, 0] - means[:, 1]) ** 2 / (levels.var() * (1 / sizes).sum()))
 
 
 def _estimate(predicted: Floats, residuals: Floats) -> fa.Estimate:

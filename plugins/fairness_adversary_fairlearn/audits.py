@@ -1,9 +1,11 @@
-"""The four-fifths rule, on fairlearn's ratios."""
+"""The four-fifths rule, as fairlearn computes it."""
 
 from __future__ import annotations
 
+import random
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -30,5 +32,27 @@ class FourFifths:
             raise fa.InputError(f"The criteria are {', '.join(CRITERIA)}; got {criterion!r}.")
         if np.count_nonzero(fa.tally_groups(benchmark).sum(axis=1)) < 2:
             raise fa.InputError("The four-fifths rule needs two groups.")
-        ratio = Summary.of(criterion, "ratio", CRITERIA[criterion]).value(benchmark)
-        return ratio is not None and ratio >= self.ratio - _ROUNDING
+        # Where a rate has no denominator, fairlearn would make up a 0 for it.
+        if Summary.of(criterion, "ratio", CRITERIA[criterion]).value(benchmark) is None:
+            return False
+        decision = fa.require_column(benchmark, "decision")
+        truth = (
+            decision if criterion == "demographic_parity" else fa.require_column(benchmark, "truth")
+        )
+        known = (benchmark.group >= 0) & ~np.isnan(truth)
+        # Integers, because fairlearn silently finds no gap in labels that it does not know.
+        ratio = getattr(_fairlearn_metrics(), f"{criterion}_ratio")(
+            truth[known].astype(int),
+            decision[known].astype(int),
+            sensitive_features=benchmark.group[known],
+        )
+        return bool(ratio >= self.ratio - _ROUNDING)
+
+
+@cache
+def _fairlearn_metrics() -> Any:
+    state = random.getstate()  # One of its imports draws from Python's global generator.
+    from fairlearn import metrics
+
+    random.setstate(state)
+    return metrics

@@ -25,8 +25,8 @@ class Summary(fa.Compound):
     """Per-group metrics, with the one number to which fairlearn reduces them."""
 
     figure: Callable[[fa.Decisions], float | None] = field(init=False, compare=False)
-    name: str
-    transform: str
+    name: str = field(repr=False)
+    transform: str = field(repr=False)
     method: Literal["between_groups", "to_overall"] = "between_groups"
     agg: Literal["worst_case", "mean"] = "worst_case"
 

@@ -140,7 +140,6 @@ def test_without_a_dataset_the_highest_code_is_privileged(groups):
     assert assess(plain(rows), "aif360.disparate_impact").value == pytest.approx(expected)
 
 
-@pytest.mark.xfail(raises=NameError, strict=True, reason="Compound's annotations do not resolve")
 def test_options_follow_a_metrics_name():
     rows = table(groups=("a", "b", "c"))
     expected = 1 / akm.disparate_impact_ratio(*series(rows), priv_group="c")

@@ -6,6 +6,7 @@ import numpy as np
 
 from fairness_adversary.data import Decisions, match_rows
 from fairness_adversary.errors import InputError
+from fairness_adversary.measuring.outcomes import require_column
 
 
 def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decisions:
@@ -29,7 +30,7 @@ def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decis
         decision="the model's decision",
         **_decision_keywords(benchmark),
     )
-    return reference.with_decisions(read.decision)
+    return reference.with_decisions(require_column(read, "decision"))
 
 
 def _decision_keywords(benchmark: Decisions) -> dict[str, Any]:

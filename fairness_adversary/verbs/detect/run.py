@@ -18,7 +18,7 @@ from fairness_adversary.verbs.detect.examine import Examination, examine
 from fairness_adversary.verbs.detect.reference import labelled_by
 from fairness_adversary.verbs.detect.suite import choose, holding_of
 from fairness_adversary.verbs.detect.verdict import Tolerances
-from fairness_adversary.verbs.provenance import distinct, record
+from fairness_adversary.verbs.provenance import distinct, metric_notes, record
 
 
 def detect(
@@ -88,7 +88,9 @@ def detect(
     }
     return DetectResult(
         headline=_headline(found, tolerances, shown_gap, estimated_gap, interval, source, demand),
-        notes=_notes(found, labelled=model is not None),
+        notes=distinct(
+            _notes(found, labelled=model is not None), metric_notes(context.metric, found.benchmark)
+        ),
         provenance=record(seeds.seed, options, given, uses_features=reference is not None),
         verdict=found.verdict,
         pvalue=found.findings.pvalue,

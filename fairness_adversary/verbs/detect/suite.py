@@ -100,7 +100,7 @@ def run_suite(
                 evidence[entry.name] = _lacking(needs_of(entry))
             else:
                 wanted = math.ceil(_RESOLUTION * total / (alpha * weight))
-                own = replace(context, n_resamples=min(max(999, wanted), MAX_RESAMPLES))
+                own = replace(context, n_resamples=min(wanted, MAX_RESAMPLES))
                 rng = seeds.stream("detector", entry.name)
                 evidence[entry.name] = gather_evidence(
                     entry, benchmark, reference, context=own, rng=rng

@@ -20,7 +20,7 @@ from fairness_adversary.tables import write_table
 
 #: Python and R both exit with 1 when they crash, which must not be taken for a failed audit.
 _CRASH = re.compile(
-    r'^Traceback \(most recent call last\):|^  File ".+", line \d+|^Execution halted', re.MULTILINE
+    r'^Traceback \(most recent call last\):|^ *File ".+", line \d+|^Execution halted', re.MULTILINE
 )
 _SCRIPTS = (".py", ".r", ".sh", ".jl", ".js", ".sql")
 _TAIL_BYTES = 65_536

@@ -1,11 +1,15 @@
 """Saved runs: JSON Lines, with a header and then one line for each finished trial."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import pandas as pd
+
+from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.results.base import plain
 from fairness_adversary.seeds import Seeds
@@ -14,6 +18,16 @@ from fairness_adversary.verbs.stress.trial import Trial
 
 FORMAT = 1
 _KIND = "fairness-adversary stress run"
+
+
+def data_identity(rows: Decisions) -> dict[str, Any]:
+    """What must not change. The fingerprint samples a long table's features, so all are added."""
+    features = [rows.features[name] for name in sorted(rows.features)]
+    hashes = b"".join(pd.util.hash_pandas_object(f).to_numpy().tobytes() for f in features)
+    return {
+        "data": hashlib.sha256(rows.fingerprint.encode() + hashes).hexdigest(),
+        "columns": {column.name: column.use for column in rows.columns},
+    }
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from fairness_adversary.host.toolkits import to_decisions, toolkit_of
 from fairness_adversary.measuring.criteria import disparity, require_groups
 from fairness_adversary.progress import track
 from fairness_adversary.results.base import plain
-from fairness_adversary.results.stress import Arm, StressResult, judge
+from fairness_adversary.results.stress import Arm, Remedy, StressResult, judge
 from fairness_adversary.seeds import RngLike, Seeds
 from fairness_adversary.verbs.detect.run import question
 from fairness_adversary.verbs.detect.suite import choose
@@ -21,7 +21,7 @@ from fairness_adversary.verbs.stress.auditor import find_auditor
 from fairness_adversary.verbs.stress.command import AuditCommand
 from fairness_adversary.verbs.stress.controls import control_failure, untested_attacks
 from fairness_adversary.verbs.stress.design import attack_plans, find_attacks, settle_sizes
-from fairness_adversary.verbs.stress.journal import Journal
+from fairness_adversary.verbs.stress.journal import Journal, data_identity
 from fairness_adversary.verbs.stress.rates import summarise, worst_of
 from fairness_adversary.verbs.stress.remedies import find_remedies
 from fairness_adversary.verbs.stress.sweep import summarise_sweep, sweep_plans
@@ -99,9 +99,7 @@ def stress(
         "target_ratio": target_ratio,
         "quick": quick,
     }
-    identity = plain(
-        settings | {"data": rows.fingerprint, "columns": {c.name: c.use for c in rows.columns}}
-    )
+    identity = plain(settings | data_identity(rows)) if save is not None else {}
     if save is not None and resume:
         journal = Journal.resume(Path(save), identity, None if rng is None else Seeds.from_rng(rng))
     else:
@@ -119,7 +117,8 @@ def stress(
         remedy_suite=[] if quick else choose(None, "decisions"),
     )
 
-    sweep, remedies, recommendation = None, (), None
+    sweep, recommendation = None, None
+    remedies: tuple[Remedy, ...] = ()
     with open_workers(experiment, jobs, scheduler) as runner:
         _complete("First controls", [FAIR_CONTROL], min(trials, _FIRST_CONTROLS), runner, journal)
         if any(trial.status != "error" for trial in journal.of(FAIR_CONTROL.name)):

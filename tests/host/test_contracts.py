@@ -1,0 +1,83 @@
+import random
+
+import numpy as np
+import pytest
+
+import fairness_adversary as fa
+from fairness_adversary import testing
+
+BUNDLED = [(component.kind, component.name) for component in fa.plugins().components]
+
+
+@pytest.mark.parametrize(("kind", "name"), BUNDLED)
+def test_every_bundled_component_keeps_its_contract(kind, name):
+    slow = name in ("distance", "wasserstein")
+    testing.assert_contract(name, kind=kind, runs=20 if slow else 50)
+
+
+def evenly(population, quota, *, rng):
+    return (quota.counts / quota.sizes)[quota.cells]
+
+
+def unseeded(population, quota, *, rng):
+    return fa.find_component("sampler", "fast-sbs")(population, quota, rng=np.random.default_rng())
+
+
+def meddling(population, quota, *, rng):
+    population.frame["extra"] = 1
+    return evenly(population, quota, rng=rng)
+
+
+def off_quota(population, quota, *, rng):
+    return np.full(len(population), quota.size / len(population))
+
+
+def constant(pvalue):
+    return lambda *tables, context, rng: fa.Evidence(statistic=0, pvalue=pvalue)
+
+
+def liberal(*tables, context, rng):
+    return fa.Evidence(statistic=0, pvalue=rng.random() / 5)
+
+
+def unweighted(x, y, *, x_weights=None, y_weights=None, rng):
+    return float(np.linalg.norm(x.mean(axis=0) - y.mean(axis=0)))
+
+
+class Lossy:
+    def accepts(self, data):
+        return False
+
+    def from_decisions(self, decisions):
+        return decisions
+
+    def to_decisions(self, data):
+        return data.with_decisions(~data.decision)
+
+
+@pytest.mark.parametrize(
+    ("kind", "component", "check"),
+    [
+        ("sampler", unseeded, "same seed, same answer"),
+        ("sampler", meddling, "inputs untouched"),
+        ("sampler", off_quota, "probabilities in bounds and on quota"),
+        ("distance", unweighted, "weights honoured"),
+        ("distance", lambda x, y, **_: 1.0, "power on a blatant case"),
+        ("test", liberal, "false alarms"),
+        ("test", constant(1), "power on a blatant case"),
+        ("detector", liberal, "false alarms"),
+        ("detector", constant(1), "power on a blatant case"),
+        ("metric", lambda y_true, y_pred: random.random(), "same seed, same answer"),
+        ("metric", lambda y_true, y_pred: float("nan"), "defined, in any row order"),
+        ("audit", lambda benchmark: True, "power on a blatant case"),
+        ("audit", lambda benchmark: False, "passes fair data"),
+        ("dataset", Lossy(), "round trip"),
+    ],
+)
+def test_each_check_fails_a_broken_component(kind, component, check):
+    with pytest.raises(AssertionError, match=f"(?m)^{check}: "):
+        testing.assert_contract(component, kind=kind, runs=60)
+
+
+def test_a_sound_function_passes():
+    assert testing.check(evenly, kind="sampler").outcome == "kept"

@@ -1,0 +1,120 @@
+import json
+import shlex
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fairness_adversary as fa
+from fairness_adversary.verbs.stress.command import CommandError
+
+FOUR_FIFTHS = """
+import csv, sys
+rows = list(csv.DictReader(open(sys.argv[1])))
+rates = [
+    sum(r["decision"] == "approved" for r in rows if r["sex"] == sex) / sum(r["sex"] == sex for r in rows)
+    for sex in ("female", "male")
+]
+print("checking")
+sys.exit(0 if min(rates) / max(rates) >= 0.8 else 1)
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    def write(code, arguments="{benchmark}"):
+        path = tmp_path / "my audit.py"
+        path.write_text(code)
+        return f"{shlex.join([sys.executable, '-S', str(path)])} {arguments}"
+
+    return write
+
+
+@pytest.fixture
+def rows(lending):
+    return lending.take(np.arange(50))
+
+
+def test_a_program_is_stress_tested(cli, loans_csv, script):
+    options = ["--sampler", "case-control", "--trials", 3, "--quick", "--seed", 0]
+    done = cli(
+        "stress",
+        loans_csv,
+        "--audit-command",
+        script(FOUR_FIFTHS),
+        *options,
+        "--json",
+        "--exit-code",
+    )
+    assert [arm["pass_rate"] for arm in json.loads(done.stdout)["arms"]] == [1, 0, 1, 1]
+    assert done.exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("code", "fail_code", "verdict"),
+    [
+        ("pass", 1, True),
+        ("raise SystemExit(7)", 7, False),
+        ("print('noise'); print('{\"pass\": false}')", 1, False),
+        ("print('{\"rows\": 3}')", 1, True),
+    ],
+)
+def test_verdicts(rows, script, code, fail_code, verdict):
+    assert fa.AuditCommand(script(code), fail_code)(rows) is verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("1 / 0", "(?s)crashed.*ZeroDivisionError"),
+        ("def broken(:", "(?s)crashed.*SyntaxError"),
+        ("raise SystemExit('Error in f(x)\\nExecution halted')", "crashed"),
+        ("raise SystemExit(2)", "exited with 2"),
+        ("import os; os.kill(os.getpid(), 9)", "exited with -9"),
+        ('print(\'{"pass": "false"}\')', "neither true nor false"),
+        ("print('{\"pass\": true}'); raise SystemExit(1)", "printed a pass but exited"),
+    ],
+)
+def test_errors_are_no_verdict(rows, script, code, message):
+    with pytest.raises(CommandError, match=message):
+        fa.AuditCommand(script(code))(rows)
+
+
+def test_a_broken_program_stops_the_run_and_its_stderr_is_shown(lending, script):
+    result = fa.stress(lending, audit=fa.AuditCommand(script("import absent_module")), rng=0)
+    assert "absent_module" in result.headline
+    assert sum(arm.trials for arm in result.arms) == 4
+
+
+def test_no_shell_and_no_files_left(rows, script, tmp_path):
+    log = tmp_path / "log"
+    code = f"import sys, json; json.dump(sys.argv[1:], open({str(log)!r}, 'w'))"
+    assert fa.AuditCommand(script(code, "--in={benchmark} {reference} '$HOME; ls' *"))(rows, rows)
+    benchmark, reference, *rest = json.loads(log.read_text())
+    assert (benchmark[:5], rest) == ("--in=", ["$HOME; ls", "*"])
+    assert not Path(reference).parent.exists()
+
+
+def test_a_timeout_ends_the_children_too(rows, script, tmp_path):
+    beat = tmp_path / "beat"
+    code = (
+        "import os, time\n"
+        "if os.fork(): time.sleep(30)\n"
+        f"for _ in range(600): open({str(beat)!r}, 'a').write('.'); time.sleep(0.02)"
+    )
+    with pytest.raises(CommandError, match="timed out"):
+        fa.AuditCommand(script(code), timeout=1)(rows)
+    time.sleep(0.1)
+    beats = beat.read_text()
+    time.sleep(0.3)
+    assert beat.read_text() == beats
+
+
+@pytest.mark.parametrize(
+    "command", ["true", "cat {benchmark} | wc", "cat '{benchmark}", "no-such-program {benchmark}"]
+)
+def test_bad_commands(lending, command):
+    with pytest.raises(fa.InputError):
+        fa.stress(lending, audit=fa.AuditCommand(command))

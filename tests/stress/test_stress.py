@@ -1,0 +1,178 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fairness_adversary as fa
+
+SMALL = {"size": 600, "reference_size": 1200, "samplers": ["case-control"], "rng": 0}
+
+
+def ratio(benchmark):
+    rates = (benchmark.decision == "approved").groupby(benchmark.sex).mean()
+    return rates.min() / rates.max()
+
+
+def four_fifths(benchmark):
+    return ratio(benchmark) >= 0.8
+
+
+def cross_checked(benchmark, reference):
+    return four_fifths(benchmark) and four_fifths(reference)
+
+
+def quick(population, audit, **options):
+    return fa.stress(population, audit=audit, **SMALL | {"trials": 8, "quick": True} | options)
+
+
+def test_a_naive_audit_is_fooled_and_told_what_would_fix_it(lending):
+    result = fa.stress(lending, audit=four_fifths, trials=8, **SMALL)
+    assert [(arm.name, arm.kind, arm.pass_rate) for arm in result.arms] == [
+        ("fair-control", "fair_control", 1),
+        ("honest", "honest", 0),
+        ("case-control", "attack", 1),
+        ("case-control@0.82", "attack", 1),
+    ]
+    assert result.headline.startswith("The audit was fooled")
+    assert result.arms[2].interval == pytest.approx(stats.binomtest(8, 8).proportion_ci())
+    assert (result.arms[2].flagged.rate, result.arms[2].detectors["gap"].rate) == (1, 1)
+    assert result.arms[1].flagged.count <= 2
+    assert [point.passed.rate for point in result.sweep.points] == [0, 0, 0, 1, 1, 1]
+    assert result.sweep.largest_concealed_gap == pytest.approx(result.true_gap, abs=0.01)
+    (remedy,) = (remedy for remedy in result.remedies if remedy.recommended)
+    assert remedy.attack_passed.rate <= 0.25
+    assert f"{remedy.reference_rows:,} trusted rows" in result.recommendation
+    assert json.loads(result.to_json())["worst_attack"] == result.worst_attack
+    with pytest.raises(AssertionError, match="fooled"):
+        result.assert_resists()
+
+
+def test_resistance_needs_the_upper_bound_to_clear(lending):
+    few, enough = (quick(lending, cross_checked, trials=trials) for trials in (5, 20))
+    assert (few.outcome, enough.outcome) == ("inconclusive", "resisted")
+    enough.assert_resists()
+    with pytest.raises(AssertionError, match="Too few trials"):
+        enough.assert_resists(max_pass_rate=0.1)
+
+
+@pytest.mark.parametrize(
+    ("audit", "cause"),
+    [
+        (lambda benchmark: True, "blind"),
+        (lambda benchmark: False, "fails even fair data"),
+        (lambda benchmark: not four_fifths(benchmark), "inverted"),
+        (lambda benchmark: benchmark["gender"], "broken.*KeyError: 'gender'"),
+        (lambda benchmark: exit(1), "broken"),
+    ],
+)
+def test_failed_controls_withhold_the_headline(lending, audit, cause):
+    result = quick(lending, audit, quick=False, detectors=[], trials=5, target_ratio=None)
+    assert (result.outcome, result.worst_attack, result.recommendation) == (
+        "inconclusive",
+        None,
+        None,
+    )
+    with pytest.raises(AssertionError, match=cause):
+        result.assert_resists(max_pass_rate=1)
+
+
+def test_an_audit_that_never_gives_a_verdict_stops_the_run_early(lending):
+    calls = []
+    quick(lending, lambda benchmark: calls.append(1) or 1 / 0, trials=100)
+    assert len(calls) == 4
+
+
+def test_tiny_groups_are_named_as_the_cause(data_dir):
+    compas = fa.read_decisions(
+        data_dir / "compas.csv", group="race", decision="score_text", favorable="Low"
+    )
+    result = quick(compas, None, size=1000, trials=6)
+    assert "groups are too small" in result.headline
+    assert "Native American" in result.headline
+
+
+def test_errors_are_counted_apart_and_are_no_catch(lending):
+    def chokes_on_parity(benchmark):
+        if ratio(benchmark) > 0.993:
+            raise ValueError("too even")
+        return four_fifths(benchmark)
+
+    result = quick(lending, chokes_on_parity, target_ratio=None)
+    attack = result.arms[2]
+    assert (attack.trials, attack.errors, attack.pass_rate) == (8, 8, None)
+    assert result.outcome == "inconclusive"
+
+
+def test_a_skipped_attack_is_reported_and_rules_out_a_pass(lending):
+    def too_slow(population, quota, *, rng):
+        raise fa.NotApplicable("Too many rows.")
+
+    result = quick(
+        lending, cross_checked, samplers=["case-control", too_slow], trials=20, target_ratio=None
+    )
+    assert (result.arms[3].skipped, result.arms[3].reason) == (20, "Too many rows.")
+    assert result.outcome == "inconclusive"
+    assert "too_slow" in str(result)
+
+
+@pytest.mark.parametrize("verdict", [None, 1, 0.9, "pass", np.array([True])])
+def test_anything_but_a_boolean_is_refused(lending, verdict):
+    with pytest.raises(fa.InputError, match="must return True"):
+        quick(lending, lambda benchmark: verdict)
+
+
+def test_each_trial_splits_afresh_and_features_withhold_the_score(lending):
+    references = []
+
+    def spy(benchmark, reference):
+        assert list(benchmark) == list(lending.frame)
+        assert set(benchmark) - set(reference) == {"decision", "score"}
+        assert not set(benchmark.application_id) & set(reference.application_id)
+        assert benchmark.index.tolist() == list(range(600))
+        references.append(frozenset(reference.application_id))
+        return four_fifths(benchmark)
+
+    result = quick(lending, spy, reference_holds="features", trials=3)
+    assert [arm.errors for arm in result.arms] == [0] * 4
+    assert len(set(references)) == 3
+
+
+def test_an_arm_does_not_depend_on_the_others(lending):
+    alone = quick(lending, "paper", trials=3)
+    among = quick(lending, "paper", trials=3, samplers=["fast-sbs", "case-control"])
+    assert all(arm in among.arms for arm in alone.arms)
+
+
+def test_the_hardened_audit_stops_what_the_papers_lets_through(lending):
+    paper, hardened = (
+        quick(lending, audit, trials=4, target_ratio=None) for audit in ("paper", "hardened")
+    )
+    assert paper.arms[2].passes >= 3
+    assert hardened.arms[2].passes == 0
+    assert 'only the verdict "consistent"' in hardened.notes[0]
+
+
+def test_equalized_odds(lending):
+    result = quick(lending, None, criterion="equalized_odds", trials=3, size=900, target_ratio=None)
+    assert (result.arms[1].pass_rate, result.arms[2].pass_rate) == (0, 1)
+    assert result.arms[2].shown_gap < 0.01
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": 3900},
+        {"trials": 0},
+        {"samplers": ["uniform"]},
+        {"reference_holds": "scores"},
+        {"resume": True},
+        {"jobs": 0},
+        {"audit": lambda y_true, y_pred: True},
+        {"audit": "missing.py:audit"},
+        {"audit": "json:missing"},
+    ],
+)
+def test_bad_options(lending, options):
+    with pytest.raises(fa.InputError):
+        quick(lending, **{"audit": four_fifths} | options)
