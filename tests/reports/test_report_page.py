@@ -1,3 +1,4 @@
+import hashlib
 import os
 import pickle
 import re
@@ -6,8 +7,20 @@ import sys
 from dataclasses import replace
 
 import pytest
-from report_samples import ALWAYS, EVERY, FOREIGN, LONG, MARKUP, SCRIPT, Page, quick, sample
+from report_samples import (
+    ALWAYS,
+    EVERY,
+    FOREIGN,
+    LONG,
+    MARKUP,
+    SCRIPT,
+    Page,
+    lending,
+    quick,
+    sample,
+)
 
+import fairness_adversary as fa
 from fairness_adversary.reports.page import render_fragment, render_page
 
 
@@ -56,6 +69,17 @@ def test_provenance_is_enough_to_repeat_the_run():
     assert all(f"{name} {v}" in text for name, v in result.provenance.versions.items())
     for expected in ("seed 0", "alpha 0.05", "stratified no", "income and credit_score"):
         assert expected in text
+
+
+def test_a_file_is_named_with_a_checksum_that_its_holder_can_verify(tmp_path):
+    path = tmp_path / "loans.csv"
+    lending(200).to_csv(path, index=False)
+    table = fa.read_decisions(path, group="sex", decision="decision", favorable="approved")
+    text = text_of(fa.assess(table, rng=0))
+    assert f"{hashlib.sha256(path.read_bytes()).hexdigest()} SHA-256 of the file" in text
+    assert "loans.csv" in text
+    assert tmp_path.name not in text
+    assert "SHA-256 of the file" not in text_of(sample("assess"))
 
 
 def test_marks_lie_where_their_values_are():
@@ -133,6 +157,16 @@ def test_a_page_claims_no_more_than_its_result(name, said, unsaid):
 
 def test_an_audits_error_is_shown_as_text():
     assert SCRIPT in text_of(sample("broken audit"))
+
+
+def test_being_fooled_in_few_trials_comes_with_a_warning():
+    assert "could be as low as 16%" in text_of(quick(trials=2))
+    assert "could be as low as" not in text_of(sample("quick"))
+
+
+def test_a_notebook_shows_the_notes_unfolded():
+    unfolded = render_fragment(replace(sample("assess"), notes=("Mind this.",))).split("<details")
+    assert "Mind this." in unfolded[0]
 
 
 def test_a_remedy_that_falls_short_says_so_at_the_top():

@@ -100,7 +100,7 @@ def _band(arm: Arm) -> str:
         return "Random samples of the real decisions: should fail"
     if arm.target_ratio in (None, 1):
         return "Forged to show no gap: should fail"
-    return f"Forged to show a ratio of {arm.target_ratio:g}: should fail"
+    return f"Forged to show a smaller gap (ratio {arm.target_ratio:g}): should fail"
 
 
 def _troubles(result: StressResult, arms: Sequence[Arm]) -> Iterator[str]:
@@ -137,9 +137,10 @@ def _detectors(arms: Sequence[Arm], lay: bool) -> Section:
         [alarms] * (bool(rows) and not lay),
         subtitle="Share of benchmarks flagged, at a false-alarm level of 5%",
         guide=(
-            "Apart from the audit, each benchmark was put to this tool's detectors. A darker "
-            "cell means more flags. A useful detector is pale in the upper rows and dark in the "
-            "lower ones."
+            "Each benchmark was also put to this tool's detectors. A darker cell means more "
+            "flags, so a useful detector is pale in the upper rows and dark in the lower ones. "
+            "Together they share one allowance for false alarms, and so can flag less often than "
+            "the best one alone."
         ),
         key=explained(names, DETECTORS),
     )

@@ -97,6 +97,12 @@ def _evidence(result: StressResult, worst: Arm | None, notation: Notation) -> It
             "notices it in an honest sample. Yet it can be led to pass the same model, without "
             "one row being altered."
         )
+        if worst.interval and worst.interval[0] <= result.max_pass_rate:
+            yield (
+                f"With this number of trials, the attack's true pass rate could be as low as "
+                f"{percent(worst.interval[0])}, within the limit of {level(result.max_pass_rate)}. "
+                "More trials would settle it."
+            )
     yield from result.reasons
 
 
@@ -118,8 +124,8 @@ def _advice(result: StressResult) -> str | None:
     if not result.controls_hold:
         return "Deal with the cause given above, and run the test again."
     if result.outcome == "inconclusive":
-        remedy = "once every attack can be judged" if result.obstacles else "with more trials"
-        return f"Do not read this as a pass. Run the test again {remedy}."
+        how = "once every attack can be judged" if result.obstacles else "with more trials"
+        return f"Do not read this as a pass. Run the test again {how}."
     if remedy := next((remedy for remedy in result.remedies if remedy.recommended), None):
         return " ".join(_remedy(result, remedy))
     if result.outcome == "fooled":
