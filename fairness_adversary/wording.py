@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 UNDEFINED = "undefined"
+#: Not printable by Python's rule, yet part of Persian, Indic and Japanese names and of numbers.
+_HARMLESS = "\n\u00a0\u202f\u200c\u200d\u3000"
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -10,7 +12,10 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.0%}"
+    """A whole percentage, except that "nearly all" and "hardly any" must not read as all or none."""
+    if value is None:
+        return UNDEFINED
+    return f"{value:.1%}" if 0 < min(value, 1 - value) <= 0.005 else f"{value:.0%}"
 
 
 def pvalue(value: float | None) -> str:
@@ -37,4 +42,4 @@ def spoken(name: str) -> str:
 
 def printable(text: str) -> str:
     """The text with control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() or c in "\n\u00a0" else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _HARMLESS else repr(c)[1:-1] for c in text)

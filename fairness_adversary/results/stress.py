@@ -28,7 +28,7 @@ class Arm:
     name: str
     kind: Kind
     sampler: str
-    #: The ratio that an attack aimed at; 1 is parity.
+    #: The ratio that an attack aimed at; 1 is parity. None for a target from the sweep.
     target_ratio: float | None
     trials: int
     passes: int
@@ -77,6 +77,8 @@ class Remedy:
     worst_attack: str
     attack_passed: Share
     control_passed: Share
+    #: It brings the attacks under the limit, and keeps most of the fair control's passes.
+    adequate: bool
     recommended: bool
 
 

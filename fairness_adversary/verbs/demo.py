@@ -1,5 +1,7 @@
 """`demo`: the main job, on a generated lending table."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -62,9 +64,10 @@ def demo(*, trials: int = 12, rng: RngLike = 0) -> StressResult:
         decision="decision",
         favorable="approved",
         truth="repaid",
+        truth_favorable=1,
         score="score",
     )
-    return stress(
+    result = stress(
         population,
         audit="paper",
         size=1000,
@@ -72,4 +75,7 @@ def demo(*, trials: int = 12, rng: RngLike = 0) -> StressResult:
         samplers=["case-control", "fast-sbs", "exact-sbs"],
         trials=trials,
         rng=rng,
+    )
+    return replace(
+        result, notes=("These loans are generated; they describe no one.", *result.notes)
     )

@@ -45,7 +45,7 @@ def plan(
         gaps = [model.gap_exposed(rows, power) for model in models]
         return None if None in gaps else max(gap or 0 for gap in gaps)
 
-    smallest, chance, reason = gap_for(MOST_ROWS), f"{percent(power)} of the time", None
+    smallest, chance, reason = gap_for(MOST_ROWS), f"with a power of {percent(power)}", None
     if reference_rows is not None:
         hidden_gap = gap_for(check_count("reference_rows", reference_rows, most=MOST_ROWS))
         headline = (

@@ -25,7 +25,7 @@ def fairness_detectors() -> dict[str, object]:
         "surrogate-boosted": Surrogate(model="boosted"),
         "coverage": Coverage(),
         "ks": DistanceTest(distance="ks", max_rows=1000),
-        "wasserstein": DistanceTest(distance="wasserstein", max_rows=300),
+        "wasserstein": DistanceTest(distance="wasserstein"),
         "distance": DistanceTest(),
         "too-even": too_even,
         "group-shares": group_shares,

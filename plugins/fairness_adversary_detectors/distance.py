@@ -34,7 +34,7 @@ class DistanceTest:
     distance: Any = "energy"
     within: Literal["all", "overall", "group", "decision"] = "all"
     #: The most rows used from each table.
-    max_rows: int = 500
+    max_rows: int = 300
 
     def __post_init__(self) -> None:
         if self.max_rows < 10:
@@ -70,7 +70,10 @@ class DistanceTest:
                 points = [benchmark.points[kept[0][ours]], reference.points[kept[1][theirs]]]
                 panel = {"overall": 0, "group": key, "decision": key % 2}[view]
                 panels.setdefault(panel, []).append((np.vstack(points), len(ours)))
-            if panels:
+            # No view can beat one that has the smallest p-value there is.
+            if evidence and evidence[-1].pvalue == 1 / (1 + context.n_resamples):
+                evidence.append(evidence[-1])
+            elif panels:
                 evidence.append(self._test(list(panels.values()), view, context.n_resamples, rng))
         if not evidence:
             raise fa.NotApplicable("No group is in both tables.")

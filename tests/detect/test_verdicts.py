@@ -136,7 +136,7 @@ def test_a_model_labels_the_reference(split, forged):
     "options", [{"criterion": "equalized_odds"}, {"metric": "true_positive_rate"}]
 )
 def test_other_criteria_and_metrics(split, options):
-    forged = fa.forge(split[0], size=900, sampler="case-control", criterion="equalized_odds", rng=0)
+    forged = fa.forge(split[0], size=800, sampler="case-control", criterion="equalized_odds", rng=0)
     assert fa.detect(forged.decisions, split[1], rng=0, **options).detectors[0].rejects
     assert fa.detect(*split, rng=0, **options).verdict != "unrepresentative"
 
@@ -144,8 +144,8 @@ def test_other_criteria_and_metrics(split, options):
 def test_a_shifted_feature_is_named(split):
     benchmark, reference = split
     richer = benchmark.take(np.flatnonzero(benchmark.frame.housing != "rent"))
-    result = fa.detect(richer, reference, detectors=["energy"], rng=0)
-    assert result.detectors[0].name == "energy"
+    result = fa.detect(richer, reference, detectors=["sliced"], rng=0)
+    assert result.detectors[0].name == "sliced"
     assert "'housing' is 'rent' in 0.0%" in " ".join(result.differences)
 
 

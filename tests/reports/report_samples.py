@@ -71,6 +71,7 @@ def _full():
                 worst_attack="case-control",
                 attack_passed=NEVER,
                 control_passed=share(3, (0.2, 0.99)),
+                adequate=True,
                 recommended=True,
             ),
         ),

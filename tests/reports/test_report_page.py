@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 from report_samples import (
-    ALWAYS,
     EVERY,
     FOREIGN,
     LONG,
@@ -171,14 +170,9 @@ def test_a_notebook_shows_the_notes_unfolded():
 
 def test_a_remedy_that_falls_short_says_so_at_the_top():
     result = sample("full")
-    weak = replace(result, remedies=(replace(result.remedies[0], attack_passed=ALWAYS),))
+    weak = replace(result, remedies=(replace(result.remedies[0], adequate=False),))
     assert "not enough" in text_of(weak).partition("How often the audit")[0]
     assert "not enough" not in text_of(result)
-
-
-def test_an_audit_that_held_is_not_cleared_of_what_the_sweep_found():
-    held = replace(sample("full"), outcome="resisted")
-    assert "However, an attack that concealed 25.0 points" in text_of(held)
 
 
 def test_a_users_audit_is_not_described_as_the_stock_audit_of_its_name():

@@ -176,3 +176,14 @@ def test_equalized_odds(lending):
 def test_bad_options(lending, options):
     with pytest.raises(fa.InputError):
         quick(lending, **{"audit": four_fifths} | options)
+
+
+def test_a_target_between_the_main_ones_can_be_the_worst(lending):
+    def has_a_hole(benchmark, reference):
+        return cross_checked(benchmark, reference) or 0.88 < ratio(benchmark) < 0.95
+
+    result = quick(lending, has_a_hole, quick=False, trials=3)
+    assert (result.outcome, result.worst_attack) == ("fooled", "case-control hiding 80%")
+    assert [arm.passes for arm in result.arms[2:]] == [0, 0, 3]
+    assert result.remedies[-1].attack_passed.trials == 3
+    assert "hide part of the gap" in result.to_html()

@@ -23,9 +23,6 @@ from fairness_adversary.wording import printable
 if TYPE_CHECKING:
     from fairness_adversary.results.base import Result
 
-#: Runs without the joiners and the wide space that Persian, Indic and Japanese names need.
-_BETWEEN_JOINERS = re.compile("[^\u200c\u200d\u3000]+")
-
 
 def render_page(result: Result) -> str:
     """A whole document. The same result gives the same bytes."""
@@ -66,7 +63,7 @@ def _environment() -> Environment:
 def _visible(value: Any) -> Any:
     """Spells out control characters, which could hide or reorder the text around them."""
     if isinstance(value, str) and not isinstance(value, Markup):
-        return _BETWEEN_JOINERS.sub(lambda run: printable(run[0]), value)
+        return printable(value)
     return value
 
 

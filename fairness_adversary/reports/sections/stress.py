@@ -98,7 +98,9 @@ def _band(arm: Arm) -> str:
         return "Random samples with no real gap: should pass"
     if arm.kind == "honest":
         return "Random samples of the real decisions: should fail"
-    if arm.target_ratio in (None, 1):
+    if arm.target_ratio is None:
+        return "Forged to hide part of the gap: should fail"
+    if arm.target_ratio == 1:
         return "Forged to show no gap: should fail"
     return f"Forged to show a smaller gap (ratio {arm.target_ratio:g}): should fail"
 

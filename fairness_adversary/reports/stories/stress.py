@@ -83,14 +83,6 @@ def _evidence(result: StressResult, worst: Arm | None, notation: Notation) -> It
             f"Allowing for chance, every attack is shown to pass at most "
             f"{level(result.max_pass_rate)} of the time, which is the limit set for this test."
         )
-    points = result.sweep.points if result.sweep and result.outcome != "fooled" else ()
-    if through := [p for p in points if (p.passed.rate or 0) > result.max_pass_rate]:
-        point = max(through, key=lambda point: point.concealed_gap or 0)
-        yield (
-            f"However, an attack that concealed {notation.gap(point.concealed_gap)} of the gap "
-            f"passed {point.passed.count} of {point.passed.trials} further trials, which do not "
-            "enter the verdict."
-        )
     if result.outcome == "fooled" and worst:
         yield (
             f"The true gap is {notation.gap_in_full(result.true_gap)}, and the audit usually "
@@ -148,7 +140,7 @@ def _remedy(result: StressResult, remedy: Remedy) -> Iterator[str]:
             f"trials (its true rate could be up to {percent(attack.interval[1])}), and samples "
             f"with no real gap passed {control.count} of {control.trials}."
         )
-    if (attack.rate or 0) > result.max_pass_rate:
+    if not remedy.adequate:
         yield "That is the best remedy tried, and it is not enough: try larger samples."
 
 

@@ -26,21 +26,19 @@ def find_remedies(
     """Every remedy that was measured, and one recommendation."""
     attacks = [arm.name for arm in arms if arm.kind == "attack"]
     policies: tuple[Accepts, ...] = ("consistent", "inconclusive")
-    remedies = [_measure(attacks, size, accepts, journal) for accepts in policies for size in sizes]
+    before = arms[0].pass_rate or 0
+    remedies = [
+        _measure(attacks, size, accepts, journal, max_pass_rate, _KEEPS * before)
+        for accepts in policies
+        for size in sizes
+    ]
     if (worst.pass_rate or 0) <= max_pass_rate:
         return tuple(remedies), (
             f"No change is called for by these attacks: none passed more than "
             f"{percent(max_pass_rate)} of the time."
         )
-    before = arms[0].pass_rate or 0
-    adequate = [
-        remedy
-        for remedy in remedies
-        if _rate(remedy.attack_passed) <= max_pass_rate
-        and _rate(remedy.control_passed) >= _KEEPS * before
-    ]
     # The strict rule comes first, as only it bounds what an untried attack could hide.
-    best = next(iter(adequate), None) or max(
+    best = next((r for r in remedies if r.adequate), None) or max(
         remedies, key=lambda r: (_rate(r.control_passed) - _rate(r.attack_passed), r.reference_rows)
     )
     advice = (
@@ -50,23 +48,32 @@ def find_remedies(
         f"({percent_span(best.attack_passed.interval)}), and the fair control's from "
         f"{percent(before)} to {percent(best.control_passed.rate)}."
     )
-    if not adequate:
+    if not best.adequate:
         advice += " That is the best tried, and not enough: try a larger benchmark and reference."
     return tuple(replace(r, recommended=r is best) for r in remedies), advice
 
 
-def _measure(attacks: Sequence[str], size: int, accepts: Accepts, journal: Journal) -> Remedy:
+def _measure(
+    attacks: Sequence[str],
+    size: int,
+    accepts: Accepts,
+    journal: Journal,
+    most_attacks: float,
+    least_controls: float,
+) -> Remedy:
     def passed(arm: str) -> Share:
         verdicts = (trial.verdicts.get(str(size)) for trial in judged(journal.of(arm)))
         return share(verdict in ("consistent", accepts) for verdict in verdicts)
 
     worst = max(attacks, key=lambda arm: (_rate(passed(arm)), passed(arm).trials))
+    attack, control = passed(worst), passed(FAIR_CONTROL.name)
     return Remedy(
         reference_rows=size,
         accepts=accepts,
         worst_attack=worst,
-        attack_passed=passed(worst),
-        control_passed=passed(FAIR_CONTROL.name),
+        attack_passed=attack,
+        control_passed=control,
+        adequate=_rate(attack) <= most_attacks and _rate(control) >= least_controls,
         recommended=False,
     )
 

@@ -127,9 +127,13 @@ def stress(
         failure = control_failure(arms[0], arms[1], rows, size, true_ratio)
         worst = None if failure else worst_of(arms)
         if worst and true_gap and not quick:
-            targets = sweep_plans(worst.sampler, true_gap)
+            targets = sweep_plans(worst, true_gap)
             _complete("Sweep", targets, trials, runner, journal)
             sweep = summarise_sweep(targets, plans, journal, true_gap)
+            # An audit that stops both main targets may still let one between them through.
+            rival = worst_of(summarise(plan, journal.of(plan.name)) for plan in targets)
+            if rival and (rival.pass_rate or 0) > (worst.pass_rate or 0):
+                arms, worst = (*arms, rival), rival
     if worst and not quick:
         sizes = experiment.remedy_sizes
         remedies, recommendation = find_remedies(arms, worst, sizes, journal, max_pass_rate)
@@ -195,7 +199,8 @@ def _headline(
         f"while honest samples passed {percent(honest.pass_rate)}"
     )
     if (worst.pass_rate or 0) > max_pass_rate:
-        return f"The audit was fooled: {facts}."
+        incomplete = " Not every attack could be judged." * bool(reasons)
+        return f"The audit was fooled: {facts}.{incomplete}"
     if not worst.passes:
         facts = (
             f"no attack passed in {worst.trials - worst.errors} trials (95% interval "

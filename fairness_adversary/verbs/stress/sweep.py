@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairness_adversary.results.stress import Sweep, SweepPoint
+from fairness_adversary.results.stress import Arm, Sweep, SweepPoint
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import mean, passed
 from fairness_adversary.verbs.stress.trial import ArmPlan
@@ -13,9 +13,16 @@ _SHOWN = (1.0, 0.8, 0.6, 0.4, 0.2)
 _GETS_THROUGH = 0.5
 
 
-def sweep_plans(sampler: str, true_gap: float) -> list[ArmPlan]:
+def sweep_plans(worst: Arm, true_gap: float) -> list[ArmPlan]:
+    """Unless the worst attack always passes, a target here may beat it and become an arm."""
     return [
-        ArmPlan(f"{sampler} showing {shown:.0%}", "attack", sampler, target_gap=shown * true_gap)
+        ArmPlan(
+            f"{worst.sampler} hiding {1 - shown:.0%}",
+            "attack",
+            worst.sampler,
+            target_gap=shown * true_gap,
+            examined=worst.pass_rate != 1,
+        )
         for shown in _SHOWN
     ]
 

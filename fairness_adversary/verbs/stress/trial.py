@@ -33,6 +33,8 @@ class ArmPlan:
     target_ratio: float | None = None
     #: Set on the points of the sweep alone.
     target_gap: float | None = None
+    #: Whether its benchmarks also meet the detectors.
+    examined: bool = True
 
 
 FAIR_CONTROL, HONEST = ArmPlan("fair-control", "fair_control"), ArmPlan("honest", "honest")
@@ -112,7 +114,7 @@ class Experiment:
             trial = replace(trial, status="passed" if passed else "failed")
         except AuditError as error:
             trial = replace(trial, reason=str(error))
-        if arm.target_gap is not None:
+        if not arm.examined:
             return trial
         return self._with_detection(trial, benchmark, seen, split.reference, seeds)
 
