@@ -9,7 +9,6 @@ import argparse
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,19 +35,19 @@ class Setting:
     attacks: tuple[str, ...] = DEFAULT_ATTACKS
 
 
-@cache
 def six_races() -> fa.Decisions:
     roles = {"group": "race", "decision": "score_text", "favorable": "Low"}
     return fa.read_decisions(settings.DATA / "compas.csv", **roles, ignore="decile_score")
 
 
-adult, compas = cache(settings.adult), cache(settings.compas)
 BOTH = ((1278, True), (1278, False))
 SETTINGS = {
     "synthetic": Setting(lambda rng: settings.synthetic(1200, rng), 1000, 200, ((200, False),)),
-    "compas": Setting(lambda _: compas(), 4000, 1000, BOTH),
-    "logistic": Setting(lambda _: adult("logistic"), 20_000, 2000, ((2000, False),)),
-    "forest": Setting(lambda _: adult("forest"), 20_000, 2000, ((18_000, False), (2000, False))),
+    "compas": Setting(lambda _: settings.compas(), 4000, 1000, BOTH),
+    "logistic": Setting(lambda _: settings.adult("logistic"), 20_000, 2000, ((2000, False),)),
+    "forest": Setting(
+        lambda _: settings.adult("forest"), 20_000, 2000, ((18_000, False), (2000, False))
+    ),
     "six-races": Setting(lambda _: six_races(), 4000, 1000, BOTH, attacks=()),
 }
 

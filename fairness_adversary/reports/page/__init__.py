@@ -6,7 +6,6 @@ in any script and at any length, and a long picture breaks across printed pages.
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
