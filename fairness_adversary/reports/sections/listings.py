@@ -12,15 +12,18 @@ if TYPE_CHECKING:
     from fairness_adversary.results.check import CheckResult
     from fairness_adversary.results.plugins import PluginsResult
 
+#: A table would fold a longer name, which could then not be copied.
+_WIDEST_NAME = 30
+
 
 def lay_out_plugins(result: PluginsResult, lay: bool) -> Iterator[Section]:
-    for kind, components in groupby(result.components, key=lambda component: component.kind):
-        yield Section(
-            f"{kind.capitalize()}s",
-            ["name", "plugin", "what it does"],
-            [Row([c.name, c.plugin, c.description + _options(c.options)]) for c in components],
-            text_columns=3,
-        )
+    for (kind, plugin), same in groupby(result.components, key=lambda c: (c.kind, c.plugin)):
+        title = f"{kind.capitalize()}s from {plugin}"
+        rows = [[c.name, c.description + _options(c.options)] for c in same]
+        if max(len(name) for name, _ in rows) > _WIDEST_NAME:
+            yield Section(title, sentences=[": ".join(row) for row in rows], is_list=True)
+        else:
+            yield Section(title, ["name", "what it does"], list(map(Row, rows)), text_columns=2)
     failures = [f"{plugin}: {why}" for plugin, why in result.failures.items()]
     yield Section("Plugins that did not load", sentences=failures)
 
