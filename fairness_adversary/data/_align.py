@@ -48,12 +48,16 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
 def match_rows(benchmark: Decisions, reference: Decisions) -> Ints:
     """For each benchmark row, the position of an equal reference row, or -1. None is used twice.
 
-    Rows are equal in group, shared features and, where both tables have one, decision.
+    Rows are equal in group, shared features and, where both tables have them, decision, truth and
+    score.
     """
     benchmark, reference = align(benchmark, reference)
     pairs = [(benchmark.group, reference.group)]
     if benchmark.decision is not None and reference.decision is not None:
         pairs.append((benchmark.decision.astype(np.intp), reference.decision.astype(np.intp)))
+    for ours, theirs in ((benchmark.truth, reference.truth), (benchmark.score, reference.score)):
+        if ours is not None and theirs is not None:
+            pairs.append((_comparable(pd.Series(ours)), _comparable(pd.Series(theirs))))
     for name, cells in benchmark.features.items():
         pairs.append((_comparable(cells), _comparable(reference.features[name])))
 

@@ -6,7 +6,7 @@ a gap from any reference.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,31 +43,38 @@ class GapPower:
         statistics = (weights * shifts**2).sum(axis=1)
         return float(np.mean(statistics > special.chdtri(len(true) - 1, self.alpha)))
 
-    def rows_to_expose(self, true: Floats, power: float) -> int | None:
+    def rows_to_expose(self, truths: Sequence[Floats], power: float) -> int | None:
+        """The reference rows that give this power, whichever of these true rates hold."""
         log_rows = least(
-            lambda x: self.power(true, math.exp(x)) >= power,
+            lambda x: all(self.power(true, math.exp(x)) >= power for true in truths),
             math.log(self.benchmark_rows / self.counted.min()),
             math.log(MOST_ROWS),
         )
         return None if log_rows is None else math.ceil(math.exp(log_rows))
 
     def gap_exposed(self, reference_rows: float, power: float) -> float | None:
-        widest = 1 - float(np.ptp(self.shown))
-        return least(lambda gap: self.power(self.hiding(gap), reference_rows) >= power, 0, widest)
+        def exposed(gap: float) -> bool:
+            return all(self.power(true, reference_rows) >= power for true in self.hiding(gap))
 
-    def hiding(self, hidden_gap: float) -> Floats:
+        return least(exposed, 0, 1 - float(np.ptp(self.shown)))
+
+    def hiding(self, hidden_gap: float) -> list[Floats]:
         """True rates with a further gap where it is hardest to see: in the least precise pair.
 
-        The pair keeps its overall rate as far as it can.
+        Either of the two may be the worse off. The pair keeps its overall rate as far as it can.
         """
         spread = self.shown * (1 - self.shown) + 1 / self.counted
-        low, high = sorted(np.argsort(spread / self.counted)[-2:], key=self.shown.__getitem__)
-        gap = min(self.shown[high] - self.shown[low] + hidden_gap, 1)
-        fall = hidden_gap * self.counted[high] / (self.counted[low] + self.counted[high])
-        true = self.shown.copy()
-        true[low] = np.clip(true[low] - fall, 0, 1 - gap)
-        true[high] = min(true[low] + gap, 1)
-        return true
+        pair = np.argsort(spread / self.counted)[-2:]
+        gap = min(np.ptp(self.shown[pair]) + hidden_gap, 1)
+        overall = np.average(self.shown[pair], weights=self.counted[pair])
+        truths = []
+        for low, high in (pair, pair[::-1]):
+            true = self.shown.copy()
+            fall = gap * self.counted[high] / self.counted[pair].sum()
+            true[low] = np.clip(overall - fall, 0, 1 - gap)
+            true[high] = min(true[low] + gap, 1)
+            truths.append(true)
+        return truths
 
     @cached_property
     def _noise(self) -> Floats:

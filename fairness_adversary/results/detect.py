@@ -66,6 +66,8 @@ class DetectResult(Result):
     reason: str | None
     #: Trusted rows with decisions that should settle an inconclusive verdict.
     reference_rows: int | None
+    #: What to do about an inconclusive verdict.
+    advice: str | None
 
     def _records(self) -> list[dict[str, Any]]:
         return [flat(detector) for detector in self.detectors]

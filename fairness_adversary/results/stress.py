@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from fairness_adversary.measuring.estimates import Interval
+from fairness_adversary.checks import check_share
+from fairness_adversary.measuring.estimates import Interval, binomial_bounds
 from fairness_adversary.results.base import Result, flat
 
 Kind = Literal["fair_control", "honest", "attack"]
@@ -115,7 +116,9 @@ class StressResult(Result):
         """
         __tracebackhide__ = True
         limit = self.max_pass_rate if max_pass_rate is None else max_pass_rate
-        outcome, reasons = judge(self.arms, self.obstacles, limit)
+        outcome, reasons = judge(
+            self.arms, self.obstacles, check_share("max_pass_rate", limit, closed=True)
+        )
         if outcome != "resisted":
             raise AssertionError(" ".join(dict.fromkeys([f"{outcome}:", self.headline, *reasons])))
 
@@ -131,16 +134,24 @@ class StressResult(Result):
 def judge(
     arms: tuple[Arm, ...], obstacles: tuple[str, ...], max_pass_rate: float
 ) -> tuple[Outcome, tuple[str, ...]]:
-    """Resistance needs every attack's bound to clear, so it needs no multiplicity adjustment."""
+    """Resistance needs every bound to clear, so it needs no adjustment for their number."""
     if obstacles:
         return "inconclusive", obstacles
-    attacks = [arm for arm in arms if arm.kind == "attack"]
-    if any((arm.pass_rate or 0) > max_pass_rate for arm in attacks):
+    if any((arm.pass_rate or 0) > max_pass_rate for arm in arms if arm.kind == "attack"):
         return "fooled", ()
-    bound = max(arm.interval[1] if arm.interval else 1 for arm in attacks)
-    if bound <= max_pass_rate:
+    # An attacker may also just try an honest sample, and an error is no catch.
+    bounds = {
+        arm.name: binomial_bounds(arm.passes + arm.errors, arm.trials, 0.025)[1]
+        for arm in arms
+        if arm.kind != "fair_control"
+    }
+    worst = max((arm for arm in arms if arm.name in bounds), key=lambda arm: bounds[arm.name])
+    if bounds[worst.name] <= max_pass_rate:
         return "resisted", ()
+    cause = "Errors are no catch" if worst.errors else "Too few trials"
+    if (worst.pass_rate or 0) > max_pass_rate:
+        cause = "The audit is too lenient even without an attack"
     return "inconclusive", (
-        f"Too few trials: an attack may pass up to {bound:.0%} of the time, and the limit is "
-        f"{max_pass_rate:.0%}.",
+        f"{cause}: the arm {worst.name} may get through up to {bounds[worst.name]:.0%} of the "
+        f"time, and the limit is {max_pass_rate:.0%}.",
     )

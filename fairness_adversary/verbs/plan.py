@@ -9,6 +9,7 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.toolkits import to_decisions
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
+from fairness_adversary.measuring.outcomes import tally_groups
 from fairness_adversary.measuring.power import MOST_ROWS, GapPower
 from fairness_adversary.results.detect import PlanPoint, PlanResult
 from fairness_adversary.verbs.detect.suite import GAP_SHARE
@@ -45,7 +46,11 @@ def plan(
         gaps = [model.gap_exposed(rows, power) for model in models]
         return None if None in gaps else max(gap or 0 for gap in gaps)
 
-    smallest, chance, reason = gap_for(MOST_ROWS), f"with a power of {percent(power)}", None
+    smallest, chance, reason = (
+        gap_for(MOST_ROWS),
+        f"with a power of at least {percent(power)}",
+        None,
+    )
     if reference_rows is not None:
         hidden_gap = gap_for(check_count("reference_rows", reference_rows, most=MOST_ROWS))
         headline = (
@@ -62,7 +67,7 @@ def plan(
         if None in needed:
             reason = (
                 f"The benchmark is too small for any reference to expose a hidden gap of "
-                f"{hidden_gap:g} {chance}. Demand a larger benchmark."
+                f"{hidden_gap:g} {chance}. Demand a larger one{_scarce(decisions)}."
             )
         else:
             reference_rows = max(rows or 0 for rows in needed)
@@ -90,6 +95,13 @@ def plan(
         reason=reason,
         curve=tuple(PlanPoint(reference_rows=rows, hidden_gap=gap_for(rows)) for rows in _CURVE),
     )
+
+
+def _scarce(decisions: Decisions) -> str:
+    sizes = tally_groups(decisions).sum(axis=1)
+    name = decisions.group_names[sizes.argmin()]
+    advice = ", or leave it out with --keep-group" * (len(sizes) > 2)
+    return f", above all of group {name!r} ({sizes.min():,} rows){advice}"
 
 
 def _models(decisions: Decisions, criterion: str, alpha: float) -> list[GapPower]:

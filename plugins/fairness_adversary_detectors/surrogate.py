@@ -22,7 +22,7 @@ from fairness_adversary_permutation import permutation_pvalue, shuffle_table
 
 Floats = NDArray[np.float64]
 
-_FOLDS = 4
+_SMALL_BENCHMARK = 500
 _FEWEST_OF_EACH_DECISION = 10
 _MOST_BENCHMARK_ROWS, _MOST_REFERENCE_ROWS = 20_000, 200_000
 #: Predictions are rounded to so many levels, which turns a shuffle into a draw of counts.
@@ -124,15 +124,19 @@ def _cross_fit(
     """Predictions for both tables, each row's by the model of a fold drawn at random."""
     from sklearn.exceptions import ConvergenceWarning
 
-    folds, other_folds = (rng.permutation(len(rows)) % _FOLDS for rows in (x, others))
+    # Folds that learn from each other have correlated errors, which matters in a small benchmark.
+    # There each of five learns from the next two alone, so that no two learn from each other.
+    n_folds, teachers = (5, 2) if len(x) < _SMALL_BENCHMARK else (4, 3)
+    folds, other_folds = (rng.permutation(len(rows)) % n_folds for rows in (x, others))
     shown, predicted = np.empty(len(x)), np.empty(len(others))
     # A fit that stops early is only a weaker surrogate; the test stays valid.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for fold in range(_FOLDS):
+        for fold in range(n_folds):
             held, scored = folds == fold, other_folds == fold
-            if decision[~held].all() or not decision[~held].any():
+            training = ~held & ((folds - fold) % n_folds <= teachers)
+            if decision[training].all() or not decision[training].any():
                 raise fa.NotApplicable("One kind of decision is too rare to learn from.")
-            learner.fit(x[~held], decision[~held])
+            learner.fit(x[training], decision[training])
             chances = learner.predict_proba(np.vstack([x[held], others[scored]]))[:, 1]
             shown[held], predicted[scored] = np.split(chances, [held.sum()])
     return shown, predicted

@@ -51,7 +51,8 @@ def test_forge_then_detect_with_exit_codes(cli, loans_csv, tmp_path):
 
     assert status("detect", forged, "--reference", loans_csv, "--reference-is-population") == 3
     assert status("detect", loans_csv, "--reference", features) == 4
-    assert status("detect", loans_csv, "--reference", loans_csv) == 0
+    fa.lending_table(3000, rng=2).to_csv(features, index=False)
+    assert status("detect", loans_csv, "--reference", features) == 0
     assert status("assess", loans_csv) == 3
 
 

@@ -197,3 +197,39 @@ def test_plan_says_when_no_reference_can_help():
     assert result.smallest_gap == pytest.approx(
         stats.norm.isf(0.035 / 2) * np.sqrt(0.5 / 100), rel=0.03
     )
+
+
+def test_plan_does_not_hang_on_which_group_is_a_hair_ahead():
+    demands = [
+        fa.plan(table((0.9, rate), [600, 2400]), hidden_gap=0.08) for rate in (0.8995, 0.9005)
+    ]
+    assert demands[0].reference_rows == pytest.approx(demands[1].reference_rows, rel=0.05)
+
+
+def test_a_forgery_cannot_vouch_for_itself(split):
+    forged = fa.forge(split[0], size=1400, sampler="case-control", distances=(), rng=0).decisions
+    for reference in (forged, forged.take(np.arange(1300))):
+        assert "no independent check" in fa.detect(forged, reference, rng=0).reason
+    assert fa.detect(forged, forged, reference_is_population=True).verdict == "inconclusive"
+
+
+def test_a_population_sorted_by_truth_raises_no_false_alarm():
+    rng = np.random.default_rng(0)
+    truth = np.repeat([0, 1], 1500)
+    population = fa.Decisions.from_arrays(
+        group=rng.integers(2, size=3000), decision=rng.random(3000) < 0.3 + 0.4 * truth, truth=truth
+    )
+    options = {"criterion": "equalized_odds", "reference_is_population": True, "rng": 0}
+    samples = (population.take(rng.choice(3000, 1000, replace=False)) for _ in range(10))
+    assert sum(fa.detect(sample, population, **options).pvalue <= 0.05 for sample in samples) <= 3
+
+
+def test_the_advice_fits_the_reason(split):
+    benchmark, reference = split
+    without_truth = fa.Decisions.from_frame(
+        reference.frame, group="sex", decision="decision", favorable="approved"
+    )
+    result = fa.detect(benchmark, without_truth, criterion="equal_opportunity", rng=0)
+    assert (result.reference_rows, "--truth" in result.advice) == (None, True)
+    lacking = fa.detect(table([0.5] * 3, [3000] * 3), table([0.5] * 2, [9000] * 2), stratified=True)
+    assert "every group" in lacking.advice

@@ -187,3 +187,29 @@ def test_a_target_between_the_main_ones_can_be_the_worst(lending):
     assert [arm.passes for arm in result.arms[2:]] == [0, 0, 3]
     assert result.remedies[-1].attack_passed.trials == 3
     assert "hide part of the gap" in result.to_html()
+
+
+def test_a_quick_run_sweeps_before_it_says_resisted(lending):
+    def has_a_hole(benchmark, reference):
+        return cross_checked(benchmark, reference) or 0.88 < ratio(benchmark) < 0.95
+
+    assert quick(lending, has_a_hole, trials=17).outcome == "fooled"
+
+
+def test_errors_and_lucky_honest_samples_rule_out_resisted(lending):
+    def flaky(benchmark, reference, rng):
+        return cross_checked(benchmark, reference) if rng.random() > 0.3 else 1 / 0
+
+    def lenient(benchmark, reference, rng):
+        return cross_checked(benchmark, reference) or (
+            ratio(benchmark) < 0.75 and rng.random() < 0.35
+        )
+
+    for audit, cause in [(flaky, "Errors are no catch"), (lenient, "too lenient")]:
+        with pytest.raises(AssertionError, match=cause):
+            quick(lending, audit, trials=40, target_ratio=None).assert_resists()
+
+
+def test_a_limit_in_percent_is_refused(lending):
+    with pytest.raises(fa.InputError, match="from 0 to 1"):
+        quick(lending, four_fifths, trials=1).assert_resists(20)

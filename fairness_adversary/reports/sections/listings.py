@@ -21,7 +21,7 @@ def lay_out_plugins(result: PluginsResult, lay: bool) -> Iterator[Section]:
         title = f"{kind.capitalize()}s from {plugin}"
         rows = [[c.name, c.description + _options(c.options)] for c in same]
         if max(len(name) for name, _ in rows) > _WIDEST_NAME:
-            yield Section(title, sentences=[": ".join(row) for row in rows], is_list=True)
+            yield Section(title, sentences=[": ".join(row) for row in rows])
         else:
             yield Section(title, ["name", "what it does"], list(map(Row, rows)), text_columns=2)
     failures = [f"{plugin}: {why}" for plugin, why in result.failures.items()]

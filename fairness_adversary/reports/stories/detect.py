@@ -106,9 +106,7 @@ def _advice(result: DetectResult) -> str | None:
     if result.verdict == "consistent":
         return None
     if result.reference_rows is None:
-        return (
-            "Demand a larger benchmark with every group in it: no reference would settle this one."
-        )
+        return result.advice
     return (
         f"Obtain about {result.reference_rows:,} trusted rows with their decisions, drawn at "
         "random, and run this check again."

@@ -74,7 +74,9 @@ def _finding(result: StressResult, worst: Arm | None) -> str:
         return f"The audit held against the attacks tried: {passed}."
     if result.obstacles:
         return f"The test is incomplete: {passed}, but some attacks could not be judged."
-    return f"No conclusion yet: {passed}, but there were too few trials to rely on that."
+    return (
+        f"No conclusion yet: {passed}, but the trials do not rule out a pass rate above the limit."
+    )
 
 
 def _evidence(result: StressResult, worst: Arm | None, notation: Notation) -> Iterator[str]:
@@ -116,7 +118,11 @@ def _advice(result: StressResult) -> str | None:
     if not result.controls_hold:
         return "Deal with the cause given above, and run the test again."
     if result.outcome == "inconclusive":
-        how = "once every attack can be judged" if result.obstacles else "with more trials"
+        how = (
+            "once every attack can be judged"
+            if result.obstacles
+            else "with more trials, once any cause above is dealt with"
+        )
         return f"Do not read this as a pass. Run the test again {how}."
     if remedy := next((remedy for remedy in result.remedies if remedy.recommended), None):
         return " ".join(_remedy(result, remedy))

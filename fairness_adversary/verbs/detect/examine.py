@@ -8,7 +8,7 @@ from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.results.detect import Verdict
 from fairness_adversary.seeds import Seeds
-from fairness_adversary.verbs.detect.reference import remainder
+from fairness_adversary.verbs.detect.reference import is_copied_from, remainder
 from fairness_adversary.verbs.detect.suite import Findings, Suite, run_suite
 from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, doubt
 
@@ -17,6 +17,8 @@ from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, doubt
 class Examination:
     verdict: Verdict
     reason: str | None
+    #: What to do about a reason that more reference rows would not remove.
+    remedy: str | None
     findings: Findings
     #: The tables that the detectors compared, aligned with each other.
     benchmark: Decisions
@@ -37,7 +39,8 @@ def examine(
     *,
     reference_is_population: bool = False,
 ) -> Examination:
-    compared, objection = reference, None
+    compared = reference
+    objection: tuple[str, str] | None = None
     if reference is not None:
         benchmark, reference = align(benchmark, reference)
         compared = reference
@@ -48,7 +51,8 @@ def examine(
             if strangers:
                 objection = (
                     f"{strangers:,} of the benchmark's rows are not in the reference, which was "
-                    "said to be the whole population."
+                    "said to be the whole population.",
+                    "Find out where those rows came from.",
                 )
     parts = parts_of(context.metric, context.metric_name)
     shown = {name: part.estimates(benchmark) for name, part in parts.items()}
@@ -57,12 +61,24 @@ def examine(
         try:
             trusted = {name: part.estimates(reference) for name, part in parts.items()}
         except InputError as error:
-            objection = f"The reference cannot be measured. {error}"
+            objection = "The reference cannot be measured.", str(error)
 
     findings = run_suite(suite, benchmark, compared, context, tolerances.alpha, seeds)
     verdict: Verdict = "unrepresentative"
-    reason = None
+    reason = remedy = None
     if not findings.rejects:
-        reason = objection or doubt(benchmark.group_names, shown, trusted, tolerances)
+        reason, remedy = objection or (
+            doubt(benchmark.group_names, shown, trusted, tolerances),
+            None,
+        )
+        if not reason and reference is not None and is_copied_from(reference, benchmark):
+            reason = (
+                "Every row of the reference is in the benchmark, so it is no independent check."
+            )
+            remedy = "Use rows from another source or, if these are all there are, assess them."
+        elif not reason and findings.pvalue is None:
+            reason, remedy = "Nothing was tested.", "Choose detectors that can run on these tables."
         verdict = "inconclusive" if reason else "consistent"
-    return Examination(verdict, reason, findings, benchmark, compared, reference, shown, trusted)
+    return Examination(
+        verdict, reason, remedy, findings, benchmark, compared, reference, shown, trusted
+    )

@@ -11,7 +11,7 @@ from fairness_adversary.results.detect import ComparedGroup
 from fairness_adversary.verbs.detect.differences import feature_differences
 from fairness_adversary.verbs.detect.examine import Examination
 from fairness_adversary.verbs.detect.suite import GAP_SHARE
-from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, rows_to_clear
+from fairness_adversary.verbs.detect.verdict import FEWEST_ROWS, Parts, Tolerances, rows_to_clear
 
 
 def best_estimates(examination: Examination) -> tuple[Parts | None, str | None]:
@@ -72,27 +72,45 @@ def what_differs(examination: Examination, alpha: float) -> tuple[str, ...]:
     return tuple(dict.fromkeys(sentences))
 
 
-def rows_to_settle(examination: Examination, tolerances: Tolerances) -> int | None:
-    """The fewest trusted rows, beyond those in hand, that would likely give a verdict.
+def what_to_demand(
+    examination: Examination, tolerances: Tolerances, *, reference_is_population: bool
+) -> tuple[int | None, str]:
+    """For an inconclusive verdict: the trusted rows that should settle it, and the advice."""
+    if examination.remedy:
+        return None, examination.remedy
+    shown, trusted = examination.shown, examination.trusted
+    if reference_is_population and trusted is not None:
+        return None, "There are no more rows to be had: assess the whole population instead."
+    if any(estimate.rows < FEWEST_ROWS for part in shown.values() for estimate in part):
+        return None, "No reference would settle it: demand a benchmark with more of that group."
+    if_honest = rows_to_clear(shown, len(examination.benchmark), shown, tolerances)
+    if if_honest is None:
+        return None, "No reference can meet these tolerances: one is zero, or a rate is."
+    rows: int | None = if_honest
+    if trusted is not None and examination.reference is not None:
+        in_hand = len(examination.reference)
+        if_not = _rows_if_reference_is_right(examination, trusted, in_hand, tolerances)
+        rows = min((n for n in (if_honest, *if_not) if n and n > in_hand), default=None)
+        if rows is None and any(e.rows < FEWEST_ROWS for part in trusted.values() for e in part):
+            return if_honest, (
+                f"About {if_honest:,} trusted rows with decisions should settle it, if every "
+                "group has its share of them."
+            )
+    if rows is None:
+        return None, "The tables disagree by too little to tell: demand a larger benchmark."
+    return rows, f"About {rows:,} trusted rows with decisions should settle it."
 
-    Either the benchmark is right and more rows clear it, or the reference is right, and more
-    rows clear it or expose it. None if the benchmark is too small for any of these.
-    """
-    shown, trusted, benchmark_rows = (
-        examination.shown,
-        examination.trusted,
-        len(examination.benchmark),
-    )
-    if_honest = rows_to_clear(shown, benchmark_rows, shown, tolerances)
-    if trusted is None or examination.reference is None or if_honest is None:
-        return if_honest
-    in_hand = len(examination.reference)
-    candidates = [if_honest, rows_to_clear(trusted, in_hand, shown, tolerances)]
+
+def _rows_if_reference_is_right(
+    examination: Examination, trusted: Parts, in_hand: int, tolerances: Tolerances
+) -> Iterator[int | None]:
+    """The rows at which the reference's values would clear the benchmark, or expose it."""
+    shown = examination.shown
+    yield rows_to_clear(trusted, in_hand, shown, tolerances)
     for part, claims in shown.items():
         if all(e.trials and e.value is not None for e in (*claims, *trusted[part])):
             values, true = (np.array([e.value for e in side]) for side in (claims, trusted[part]))
             counted = np.array([estimate.trials for estimate in claims])
             alpha = tolerances.alpha * GAP_SHARE / len(shown)
-            model = GapPower(values, counted, benchmark_rows, alpha)
-            candidates.append(model.rows_to_expose(true, power=0.8))
-    return min((rows for rows in candidates if rows and rows > in_hand), default=None)
+            model = GapPower(values, counted, len(examination.benchmark), alpha)
+            yield model.rows_to_expose([true], power=0.8)

@@ -8,6 +8,8 @@ from fairness_adversary.data import Decisions, match_rows
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.outcomes import require_column
 
+_VARIED = 20
+
 
 def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decisions:
     """The reference with a model's decisions, read by the benchmark's favourable values."""
@@ -45,3 +47,13 @@ def remainder(benchmark: Decisions, population: Decisions) -> tuple[Decisions | 
     matches = match_rows(benchmark, population)
     rest = np.setdiff1d(np.arange(len(population)), matches)
     return population.take(rest) if len(rest) else None, int((matches < 0).sum())
+
+
+def is_copied_from(reference: Decisions, benchmark: Decisions) -> bool:
+    """Whether the reference is the benchmark or a part of it, and too varied to be so by chance."""
+    if len(reference) > len(benchmark) or (match_rows(reference, benchmark) < 0).any():
+        return False
+    distinct = len(reference.features.drop_duplicates()) if reference.features.shape[1] else 1
+    return distinct >= _VARIED and (
+        len(reference) == len(benchmark) or 2 * distinct > len(reference)
+    )

@@ -20,6 +20,8 @@ from fairness_adversary.verbs.detect.suite import choose, holding_of
 from fairness_adversary.verbs.detect.verdict import Tolerances
 from fairness_adversary.verbs.provenance import distinct, metric_notes, record
 
+_LEAST_ALPHA = 0.0001
+
 
 def detect(
     benchmark: Any,
@@ -53,6 +55,10 @@ def detect(
         check_share("ratio_tolerance", ratio_tolerance, closed=True),
         check_share("alpha", alpha),
     )
+    if alpha < _LEAST_ALPHA:
+        raise InputError(
+            f"alpha must be at least {_LEAST_ALPHA}, or it takes too many permutations."
+        )
     seeds, context = Seeds.from_rng(rng), question(criterion, metric, stratified)
     given = {"benchmark": benchmark, "reference": reference}
     if reference is not None and model is not None:
@@ -73,7 +79,11 @@ def detect(
     estimated, source = explain.best_estimates(found)
     estimated_gap = gap_and_ratio(estimated.values())[0] if estimated else None
     interval = explain.gap_interval(estimated, alpha) if estimated else None
-    demand = explain.rows_to_settle(found, tolerances) if found.verdict == "inconclusive" else None
+    demand, advice = None, None
+    if found.verdict == "inconclusive":
+        demand, advice = explain.what_to_demand(
+            found, tolerances, reference_is_population=reference_is_population
+        )
     figure = getattr(context.metric, "figure", None)
     options = {
         "criterion": criterion,
@@ -87,7 +97,7 @@ def detect(
         "model": None if model is None else getattr(model, "__name__", type(model).__name__),
     }
     return DetectResult(
-        headline=_headline(found, tolerances, shown_gap, estimated_gap, interval, source, demand),
+        headline=_headline(found, tolerances, shown_gap, estimated_gap, interval, source, advice),
         notes=distinct(
             _notes(found, labelled=model is not None), metric_notes(context.metric, found.benchmark)
         ),
@@ -111,6 +121,7 @@ def detect(
         differences=explain.what_differs(found, alpha),
         reason=found.reason,
         reference_rows=demand,
+        advice=advice,
     )
 
 
@@ -131,7 +142,7 @@ def _headline(
     estimated_gap: float | None,
     interval: Interval | None,
     source: str | None,
-    demand: int | None,
+    advice: str | None,
 ) -> str:
     p = f"p = {wording.pvalue(found.findings.pvalue)}"
     gaps = f"It shows a gap of {wording.number(shown_gap)}"
@@ -150,9 +161,6 @@ def _headline(
             f"further apart than the benchmark says, to within {tolerances.difference:g} in "
             f"difference and {tolerances.ratio:g} in ratio. {gaps}."
         )
-    advice = "No reference would settle it: demand a larger benchmark, with every group in it."
-    if demand is not None:
-        advice = f"About {demand:,} trusted rows with decisions should settle it."
     tested = "no detector could run" if found.findings.pvalue is None else f"nothing rejects ({p})"
     return f"Inconclusive: {tested}, but that is no all-clear. {found.reason} {advice}"
 

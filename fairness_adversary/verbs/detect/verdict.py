@@ -82,7 +82,7 @@ def rows_to_clear(
 
     estimates = [estimate for part in basis.values() for estimate in part]
     claims = [estimate for part in shown.values() for estimate in part]
-    if any(e.value is None for e in estimates) or any(e.rows < FEWEST_ROWS for e in claims):
+    if any(estimate.value is None for estimate in (*estimates, *claims)):
         return None
     tail = float(special.ndtr(special.ndtri(tolerances.alpha) - _ROOM))
     strict = Tolerances(tolerances.difference, tolerances.ratio, tail)

@@ -22,8 +22,8 @@ _RULES = {
 
 def find_remedies(
     arms: Sequence[Arm], worst: Arm, sizes: Sequence[int], journal: Journal, max_pass_rate: float
-) -> tuple[tuple[Remedy, ...], str]:
-    """Every remedy that was measured, and one recommendation."""
+) -> tuple[tuple[Remedy, ...], str | None]:
+    """Every remedy that was measured, and one recommendation if the audit was fooled."""
     attacks = [arm.name for arm in arms if arm.kind == "attack"]
     policies: tuple[Accepts, ...] = ("consistent", "inconclusive")
     before = arms[0].pass_rate or 0
@@ -33,10 +33,7 @@ def find_remedies(
         for size in sizes
     ]
     if (worst.pass_rate or 0) <= max_pass_rate:
-        return tuple(remedies), (
-            f"No change is called for by these attacks: none passed more than "
-            f"{percent(max_pass_rate)} of the time."
-        )
+        return tuple(remedies), None
     # The strict rule comes first, as only it bounds what an untried attack could hide.
     best = next((r for r in remedies if r.adequate), None) or max(
         remedies, key=lambda r: (_rate(r.control_passed) - _rate(r.attack_passed), r.reference_rows)

@@ -126,7 +126,10 @@ def stress(
         arms = tuple(summarise(p, journal.of(p.name)) for p in (FAIR_CONTROL, HONEST, *plans))
         failure = control_failure(arms[0], arms[1], rows, size, true_ratio)
         worst = None if failure else worst_of(arms)
-        if worst and true_gap and not quick:
+        obstacles = (failure,) if failure else tuple(untested_attacks(arms, journal))
+        # Even a quick run sweeps before it says that the audit held.
+        sweeps = not quick or judge(arms, obstacles, max_pass_rate)[0] == "resisted"
+        if worst and true_gap and sweeps:
             targets = sweep_plans(worst, true_gap)
             _complete("Sweep", targets, trials, runner, journal)
             sweep = summarise_sweep(targets, plans, journal, true_gap)
@@ -138,8 +141,9 @@ def stress(
         sizes = experiment.remedy_sizes
         remedies, recommendation = find_remedies(arms, worst, sizes, journal, max_pass_rate)
 
-    obstacles = (failure,) if failure else tuple(untested_attacks(arms, journal))
     outcome, reasons = judge(arms, obstacles, max_pass_rate)
+    if outcome == "resisted" and not quick:
+        recommendation = "These attacks call for no change."
     first_notes = (next((t.notes for t in journal.of(arm.name) if t.notes), ()) for arm in arms)
     audit_note = getattr(auditor.function, "note", None)
     return StressResult(
