@@ -1,0 +1,97 @@
+"""The plots. Markers and dashes tell the lines apart, so that colour is never needed."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from reproduce import false_alarms, runtime, stealth
+
+STYLES = (
+    {"color": "#000000", "marker": "x", "linestyle": "--"},
+    {"color": "#0072b2", "marker": "o", "linestyle": "-"},
+    {"color": "#d55e00", "marker": "^", "linestyle": "-.", "markerfacecolor": "white"},
+    {"color": "#009e73", "marker": "s", "linestyle": (0, (4, 1, 1, 1, 1, 1))},
+    {"color": "#7b3294", "marker": "D", "linestyle": ":", "markerfacecolor": "white"},
+)
+THIN = {"linewidth": 1.2, "markersize": 4.5}
+GUIDE = {"color": "0.4", "linestyle": ":", "linewidth": 1.3}
+
+
+def save(figure: Figure, path: Path) -> None:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=100, metadata={"Software": None})
+
+
+def over_alpha(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(10, 5.8), layout="constrained")
+    panels = figure.subplots(2, 3).ravel()
+    gap, *views, ratio = stealth.measures_of(table)
+    for axes, measure in zip(panels[:-1], [*views, gap, ratio], strict=True):
+        _alpha_panel(axes, stealth.without_split_effects(table), measure)
+    panels[-1].axis("off")
+    panels[-1].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
+    return figure
+
+
+def _alpha_panel(axes: Axes, table: pd.DataFrame, measure: str) -> None:
+    """Means with one standard error. The default quota stands apart, as it has no α."""
+    honest = table["sampler"] == stealth.HONEST
+    axes.axhline(table.loc[honest, measure].mean(), label="honest sample", **GUIDE)
+    alphas = table.loc[~honest, "alpha"].unique()
+    places = np.arange(len(alphas)) + 0.4 * (alphas == stealth.OWN)
+    for order, (sampler, rows) in enumerate(table[~honest].groupby("sampler", sort=False)):
+        values = rows.groupby("alpha", sort=False)[measure]
+        points = np.array([places + 0.09 * (order - 1.5), values.mean(), values.sem()])
+        broken = np.insert(points, -1, np.nan, axis=1)
+        axes.errorbar(*broken, label=sampler, **STYLES[order], **THIN)
+    feasible = table[~honest].groupby("alpha", sort=False)[measure].count() > 0
+    for place in places[~feasible]:
+        along_x = axes.get_xaxis_transform()
+        axes.axvspan(place - 0.35, place + 0.35, color="0.92", zorder=0)
+        axes.text(
+            place, 0.5, "infeasible", rotation=90, ha="center", va="center", transform=along_x
+        )
+    axes.set_xticks(places, alphas)
+    axes.set(title=measure, xlabel="α")
+    if measure.startswith("KS"):
+        axes.set_ylim(0, 1.03)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def over_size(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    panels = (runtime.THRESHOLD, runtime.SLICES, runtime.OURS)
+    sizes = table["rows"].unique()
+    for axes, panel in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
+        solvers = table[table["panel"].isin([panel, runtime.EVERY])].groupby("solver", sort=False)
+        for style, (solver, rows) in zip(STYLES, solvers, strict=False):
+            axes.loglog(rows.groupby("rows")["seconds"].median(), label=solver, **style, **THIN)
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set(title=panel, xlabel="population N")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, frameon=False)
+    figure.axes[0].set_ylabel("seconds")
+    return figure
+
+
+def level(table: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(6.5, 3.6), layout="constrained")
+    axes, base_rates = figure.subplots(), false_alarms.BASE_RATES
+    grid = np.linspace(min(base_rates), max(base_rates))
+    predicted = false_alarms.predicted_level(grid)
+    axes.plot(grid, predicted, color="0.6", label="plain, by the slides' variances")
+    axes.axhline(0.05, label="nominal 5%", **GUIDE)
+    for style, (test, rows) in zip(STYLES, table.groupby("test"), strict=False):
+        rejected = rows.groupby("base rate")["rejected"].mean()
+        axes.plot(rejected, label=test, **style | {"linestyle": "none"})
+    axes.set_xticks(base_rates, [f"{rate:.1f} and {1 - rate:.1f}" for rate in base_rates])
+    axes.set(xlabel="the two groups' base rates", ylabel="true nulls rejected", ylim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(frameon=False)
+    return figure
