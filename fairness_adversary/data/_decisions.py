@@ -240,8 +240,17 @@ class Decisions:
             self.source and self.source.sha256,
         )
         digest = hashlib.sha256(repr(described).encode())
-        for name in _ROW_ARRAYS:
-            if (array := getattr(self, name)) is not None:
+        # In their smallest form, or hashing would cost more than testing a rate does.
+        arrays: list[Any] = [
+            self.group.astype("<i2" if len(self.group_names) > 127 else "i1"),
+            self.score,
+        ]
+        if self.decision is not None:
+            arrays.append(np.packbits(self.decision))
+        if self.truth is not None:
+            arrays += [np.packbits(self.truth == value) for value in (0, 1)]
+        for array in arrays:
+            if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         for _, cells in self.frame.iloc[:: (len(self) - 1) // _FINGERPRINT_ROWS + 1 or 1].items():
             plain = cells if cells.dtype.kind in "biufmM" else as_strings(cells)

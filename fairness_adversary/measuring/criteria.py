@@ -56,7 +56,7 @@ def gap_and_ratio(parts: Iterable[Sequence[Estimate]]) -> tuple[float | None, fl
         values = [estimate.value for estimate in estimates if estimate.value is not None]
         if len(values) > 1:
             gaps.append(max(values) - min(values))
-            if min(values) >= 0 < max(values):
+            if min(values) >= 0 < max(values) and all(e.has_ratios for e in estimates):
                 ratios.append(min(values) / max(values))
     return max(gaps, default=None), min(ratios, default=None)
 

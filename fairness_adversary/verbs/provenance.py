@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.measuring.metrics import Compound
 from fairness_adversary.results.base import Input, Provenance, plain
 
 _PACKAGES = (
@@ -51,6 +52,6 @@ def distinct(*groups_of_notes: Iterable[str]) -> tuple[str, ...]:
 
 
 def metric_notes(metric: Any, decisions: Decisions) -> list[str]:
-    """What a metric has to say about how it read these data, if it has a `note` method."""
-    note = metric.note(decisions) if hasattr(metric, "note") else None
-    return [note] if note else []
+    """What a metric and its parts have to say about these data, through a `caveats` method."""
+    speakers = [metric, *metric.parts.values()] if isinstance(metric, Compound) else [metric]
+    return [note for one in speakers if hasattr(one, "caveats") for note in one.caveats(decisions)]

@@ -43,13 +43,13 @@ class Comparison(fa.Compound):
     def __repr__(self) -> str:
         return self.name + ("" if self.privileged is None else f":privileged={self.privileged}")
 
-    def note(self, decisions: fa.Decisions) -> str | None:
+    def caveats(self, decisions: fa.Decisions) -> list[str]:
         """The number's direction depends on this, so every result says it."""
         if not self.two_sided:
-            return None
+            return []
         sides = two_sides(decisions, self.privileged, favours_one=self.favours_one).group
         names = [repr(decisions.group_names[g]) for g in np.unique(decisions.group[sides == 1])]
-        return f"For {self.name}, the privileged side is {', '.join(names) or 'empty'}."
+        return [f"For {self.name}, the privileged side is {', '.join(names) or 'empty'}."]
 
     def value(self, decisions: fa.Decisions) -> float | None:
         """aif360's number, or None where it would divide by zero."""

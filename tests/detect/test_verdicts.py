@@ -233,3 +233,13 @@ def test_the_advice_fits_the_reason(split):
     assert (result.reference_rows, "--truth" in result.advice) == (None, True)
     lacking = fa.detect(table([0.5] * 3, [3000] * 3), table([0.5] * 2, [9000] * 2), stratified=True)
     assert "every group" in lacking.advice
+
+
+def test_a_score_in_one_table_alone_is_not_compared_with_decisions(split):
+    benchmark, reference = split
+    unscored = fa.Decisions.from_frame(
+        reference.frame, group="sex", decision="decision", favorable="approved", truth="repaid"
+    )
+    result = fa.detect(benchmark, unscored, metric="mean_prediction_error", detectors=[lenient])
+    errors = (benchmark.decision - benchmark.truth)[benchmark.group == 0]
+    assert result.groups[0].shown == pytest.approx(errors.mean())

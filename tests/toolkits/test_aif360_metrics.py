@@ -194,3 +194,8 @@ def test_the_stock_audit_turns_at_aif360s_ratio_in_either_direction():
 def test_the_stock_audit_fails_a_benchmark_without_a_ratio():
     audit = fa.find_component("audit", "aif360-disparate-impact")
     assert not audit(plain(table().assign(decision=0)))
+
+
+def test_the_result_says_who_was_privileged():
+    result = assess(plain(table(groups=("a", "b", "c"))), "aif360.disparate_impact")
+    assert "For aif360.disparate_impact, the privileged side is 'c'." in result.notes

@@ -25,7 +25,7 @@ from fairness_adversary.verbs.assess import sentences
 from fairness_adversary.verbs.assess.comparison import combine, compare
 from fairness_adversary.verbs.assess.finding import Limits
 from fairness_adversary.verbs.assess.impact import impact_tables, under_share
-from fairness_adversary.verbs.provenance import distinct, record
+from fairness_adversary.verbs.provenance import distinct, metric_notes, record
 
 #: Past this many groups there are more pairs than anyone reads.
 _MOST_GROUPS_PAIRED = 100
@@ -80,7 +80,7 @@ def assess(
             sentences.spoken(name), {names[g]: estimates[g] for g in compared}
         ):
             doubts.append(doubt)
-        notes += [*evidence.notes, *_metric_notes(part, tested)]
+        notes += [*evidence.notes, *_unscored_notes(part, tested)]
     overall = combine(list(comparisons.values()))
 
     finding: Finding = "below_tolerance"
@@ -104,7 +104,7 @@ def assess(
         **vars(overall),
         **options,
         headline=headline,
-        notes=distinct(decisions.notes, notes),
+        notes=distinct(decisions.notes, metric_notes(measure.component, tested), notes),
         provenance=record(
             seeds.seed,
             options | {"n_resamples": n_resamples, "min_share": min_share},
@@ -161,9 +161,7 @@ def _design_notes(
         yield f"With so few permutations ({n_resamples:,}), no gap can ever be shown."
 
 
-def _metric_notes(part: Any, tested: Decisions) -> Iterator[str]:
-    if hasattr(part, "caveats"):
-        yield from part.caveats(tested)
+def _unscored_notes(part: Any, tested: Decisions) -> Iterator[str]:
     if tested.score is not None and not isinstance(part, Rate):
         unknown = int(np.count_nonzero(np.isnan(tested.score) & (tested.group >= 0)))
         if unknown:

@@ -1,6 +1,6 @@
 """Reaches the verdict. `detect` explains it; `stress` only counts it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairness_adversary.data import Decisions, align
 from fairness_adversary.errors import InputError
@@ -55,11 +55,17 @@ def examine(
                     "Find out where those rows came from.",
                 )
     parts = parts_of(context.metric, context.metric_name)
-    shown = {name: part.estimates(benchmark) for name, part in parts.items()}
-    trusted = None
+
+    def measure(table: Decisions, *, scored: bool = True) -> Parts:
+        table = table if scored or table.score is None else replace(table, score=None)
+        return {name: part.estimates(table) for name, part in parts.items()}
+
+    shown, trusted = measure(benchmark), None
     if reference is not None and reference.decision is not None:
         try:
-            trusted = {name: part.estimates(reference) for name, part in parts.items()}
+            # A metric may fall back on decisions, and must then do so in both tables.
+            scored = benchmark.score is not None and reference.score is not None
+            trusted, shown = measure(reference, scored=scored), measure(benchmark, scored=scored)
         except InputError as error:
             objection = "The reference cannot be measured.", str(error)
 
