@@ -64,18 +64,18 @@ def _alpha_panel(axes: Axes, table: pd.DataFrame, measure: str) -> None:
 
 
 def over_size(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(12, 4), layout="constrained")
+    figure = Figure(figsize=(11.5, 4.4), layout="constrained")
     panels = (runtime.THRESHOLD, runtime.SLICES, runtime.OURS)
     sizes = table["rows"].unique()
     for axes, panel in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
         solvers = table[table["panel"].isin([panel, runtime.EVERY])].groupby("solver", sort=False)
         for style, (solver, rows) in zip(STYLES, solvers, strict=False):
             axes.loglog(rows.groupby("rows")["seconds"].median(), label=solver, **style, **THIN)
-        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.set_xticks(sizes, [f"{size / 1000:g}" for size in sizes])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.set(title=panel, xlabel="population N")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, frameon=False)
+        axes.set(title=panel, xlabel="population N, in thousands")
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, frameon=False)
     figure.axes[0].set_ylabel("seconds")
     return figure
 
