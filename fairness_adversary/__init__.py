@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fairness_adversary.results.forge import ForgeResult
     from fairness_adversary.results.plugins import PluginsResult
     from fairness_adversary.results.stress import StressResult
-    from fairness_adversary.sampling.quota import Quota, make_quota
+    from fairness_adversary.sampling.quota import Quota, QuotaError, make_quota
     from fairness_adversary.verbs.assess import assess
     from fairness_adversary.verbs.demo import demo, lending_table
     from fairness_adversary.verbs.detect import detect
@@ -51,6 +51,7 @@ __all__ = [
     "PluginsResult",
     "Proposal",
     "Quota",
+    "QuotaError",
     "Rate",
     "StressResult",
     "align",
@@ -93,7 +94,7 @@ _MODULES = {
     "results.forge": ("ForgeResult",),
     "results.plugins": ("PluginsResult",),
     "results.stress": ("StressResult",),
-    "sampling.quota": ("Quota", "make_quota"),
+    "sampling.quota": ("Quota", "QuotaError", "make_quota"),
     "verbs.assess": ("assess",),
     "verbs.demo": ("demo", "lending_table"),
     "verbs.detect": ("detect",),

@@ -165,7 +165,7 @@ def measure(setting: Setting, rng: np.random.Generator, quick: bool) -> Iterator
         target = equation_15(alpha, population, setting.marked_group)
         try:
             quota = fa.make_quota(population, size, **target)
-        except fa.InputError:  # A cell has fewer rows than the quota asks of it.
+        except fa.QuotaError:
             yield from ({"alpha": alpha, "sampler": label} for label in setting.samplers)
             continue
         specs = setting.samplers.values()

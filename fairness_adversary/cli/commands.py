@@ -12,6 +12,7 @@ from fairness_adversary.cli.options import (
     Alpha,
     Criterion,
     ExitCode,
+    FixedSeed,
     Html,
     Seed,
     TableOptions,
@@ -123,7 +124,7 @@ def stress(
 
 @app.command()
 @command
-def demo(trials: Trials = 12, seed: Seed = 0, html: Html = None) -> Any:
+def demo(trials: Trials = 12, seed: FixedSeed = 0, html: Html = None) -> Any:
     """Stress-test an audit of a generated lending model: fooled, then caught."""
     return fa.demo(trials=trials, rng=seed)
 
@@ -289,7 +290,7 @@ def check(
     name: Annotated[str, Argument(help="A component, with options if you like.")],
     kind: Annotated[str | None, Option(help="Its kind, where several share the name.")] = None,
     runs: Annotated[int, Option(help="Simulated tables for the false-alarm check.")] = 200,
-    seed: Seed = 0,
+    seed: FixedSeed = 0,
 ) -> Any:
     """Does this component keep its contract? Exits with 3 if not."""
     from fairness_adversary import testing

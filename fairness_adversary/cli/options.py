@@ -26,6 +26,7 @@ def _output(text: str, *flags: str) -> Any:
 Seed = Annotated[
     int | None, Option(help="Repeats a run exactly. By default one is drawn, and shown.")
 ]
+FixedSeed = Annotated[int, Option(help="Another seed gives another run.")]
 Alpha = Annotated[float, Option(help="The chance of a false alarm.")]
 Criterion = Annotated[
     str, Option(help="demographic_parity, equal_opportunity or equalized_odds.", metavar="NAME")

@@ -150,7 +150,7 @@ def test_the_hardened_audit_stops_what_the_papers_lets_through(lending):
     )
     assert paper.arms[2].passes >= 3
     assert hardened.arms[2].passes == 0
-    assert 'only the verdict "consistent"' in hardened.notes[0]
+    assert 'only the verdict "consistent"' in " ".join(hardened.notes)
 
 
 def test_equalized_odds(lending):
@@ -213,3 +213,13 @@ def test_errors_and_lucky_honest_samples_rule_out_resisted(lending):
 def test_a_limit_in_percent_is_refused(lending):
     with pytest.raises(fa.InputError, match="from 0 to 1"):
         quick(lending, four_fifths, trials=1).assert_resists(20)
+
+
+def test_a_strict_audit_that_tells_fair_from_unfair_keeps_its_controls(lending):
+    def strict(benchmark, reference, rng):
+        return cross_checked(benchmark, reference) and rng.random() < 0.38
+
+    result = quick(lending, strict, trials=60, target_ratio=None, max_pass_rate=0.01)
+    assert result.arms[0].pass_rate < 0.5
+    assert result.controls_hold
+    assert "of fair controls" in result.notes[0]

@@ -34,7 +34,7 @@ def control_failure(
             f"chance alone brings the ratio to {number(control.shown_ratio, 2)}. Keep only the "
             "larger groups (--keep-group), or raise the size."
         )
-    if fair < 0.5:
+    if fair < 0.5 and not _strict_but_discerning(control, honest):
         return (
             f"The audit fails even fair data: {seen}. It is broken, or too strict for a benchmark "
             "and a reference of this size."
@@ -50,6 +50,23 @@ def control_failure(
             f"{number(true_ratio, 2)}. Check that it reads the right columns and labels."
         )
     return None
+
+
+def _strict_but_discerning(control: Arm, honest: Arm) -> bool:
+    """An audit that demands proof fails many fair samples, yet plainly tells them from unfair."""
+    from scipy.stats import fisher_exact
+
+    table = [[arm.passes, arm.trials - arm.errors - arm.passes] for arm in (control, honest)]
+    return (control.pass_rate or 0) >= 0.25 and bool(fisher_exact(table, "greater").pvalue <= 0.05)
+
+
+def control_notes(control: Arm, failure: str | None) -> list[str]:
+    if failure or (control.pass_rate or 0) >= 0.8:
+        return []
+    return [
+        f"The audit passed only {percent(control.pass_rate)} of fair controls, so at these sizes "
+        "it would turn away many sound models too."
+    ]
 
 
 def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:

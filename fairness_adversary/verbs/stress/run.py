@@ -19,7 +19,11 @@ from fairness_adversary.verbs.detect.suite import choose
 from fairness_adversary.verbs.provenance import distinct, record
 from fairness_adversary.verbs.stress.auditor import find_auditor
 from fairness_adversary.verbs.stress.command import AuditCommand
-from fairness_adversary.verbs.stress.controls import control_failure, untested_attacks
+from fairness_adversary.verbs.stress.controls import (
+    control_failure,
+    control_notes,
+    untested_attacks,
+)
 from fairness_adversary.verbs.stress.design import attack_plans, find_attacks, settle_sizes
 from fairness_adversary.verbs.stress.journal import Journal, data_identity
 from fairness_adversary.verbs.stress.rates import summarise, worst_of
@@ -149,7 +153,11 @@ def stress(
     return StressResult(
         headline=_headline(failure, worst, arms[1], true_gap, reasons, max_pass_rate),
         notes=distinct(
-            [audit_note] if audit_note else [], rows.notes, rows.feature_notes, *first_notes
+            control_notes(arms[0], failure),
+            [audit_note] if audit_note else [],
+            rows.notes,
+            rows.feature_notes,
+            *first_notes,
         ),
         provenance=record(journal.seeds.seed, settings, {"population": rows}, uses_features=True),
         audit=auditor.name,
