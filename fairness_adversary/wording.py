@@ -5,6 +5,12 @@ from collections.abc import Sequence
 UNDEFINED = "undefined"
 #: Not printable by Python's rule, yet part of Persian, Indic and Japanese names and of numbers.
 _HARMLESS = "\n\u00a0\u202f\u200c\u200d\u3000"
+_SPOKEN = {
+    "roc_auc": "ROC AUC",
+    "scores_of_positives": "share of positives above the most uneven threshold",
+    "scores_of_negatives": "share of negatives above the most uneven threshold",
+    "<lambda>": "metric",
+}
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -12,7 +18,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(value: float | None) -> str:
-    """A whole percentage, except that "nearly all" and "hardly any" must not read as all or none."""
+    """A whole percentage, unless that would turn nearly all into all, or a few into none."""
     if value is None:
         return UNDEFINED
     return f"{value:.1%}" if 0 < min(value, 1 - value) <= 0.005 else f"{value:.0%}"
@@ -30,6 +36,10 @@ def percent_span(interval: tuple[float, float] | None) -> str:
     return UNDEFINED if interval is None else " to ".join(map(percent, interval))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def listed(items: Sequence[str], most: int = 5) -> str:
     shown = [*items[: most - 1], f"{len(items) - most + 1} more"] if len(items) > most else items
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
@@ -37,7 +47,7 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 
 def spoken(name: str) -> str:
     """A metric's or criterion's name as words, unless it is a toolkit's."""
-    return name if "." in name else name.replace("_", " ")
+    return _SPOKEN.get(name) or (name if "." in name else name.replace("_", " "))
 
 
 def printable(text: str) -> str:

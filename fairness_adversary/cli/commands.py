@@ -83,7 +83,7 @@ def stress(
         float, Option(help="The audit holds if every attack's upper bound is at most this.")
     ] = 0.2,
     quick: Annotated[
-        bool, Option("--quick", help="Pass rates only: no detectors, sweep or remedies.")
+        bool, Option("--quick", help="Leave out the default detectors, the sweep and the remedies.")
     ] = False,
     jobs: Annotated[int, Option(help="Worker processes on this machine; -1 for all cores.")] = 1,
     scheduler: Annotated[
@@ -98,6 +98,8 @@ def stress(
     """How often is my audit fooled, and by what?"""
     if audit and audit_command:
         raise fa.InputError("Give --audit or --audit-command, not both.")
+    if audit_command is None and (fail_code, timeout) != (1, 300):
+        raise fa.InputError("--fail-code and --timeout apply to an --audit-command alone.")
     return fa.stress(
         table.read(population),
         audit=fa.AuditCommand(audit_command, fail_code, timeout)

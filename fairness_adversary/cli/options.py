@@ -36,7 +36,7 @@ Html = Annotated[Path | None, _output("Also write a self-contained page.")]
 
 
 def components(text: str, flag: str) -> Any:
-    return Option(flag, help=text, metavar="NAME[:option=value,…]")
+    return Option(flag, help=f"{text} Options follow as NAME:option=value,…", metavar="NAME")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import typer
 from rich.console import Console
@@ -26,6 +26,7 @@ _STATUS = {
     **dict.fromkeys(["inconclusive", "too_little_data"], INCONCLUSIVE),
 }
 _CONCLUSION = {"stress": "outcome", "detect": "verdict", "assess": "finding", "check": "outcome"}
+_METAVARS = {bool: "", bool | None: "", list[str] | None: "VALUE", list[Path] | None: "FILE"}
 
 
 def command(verb: Callable[..., Any]) -> Callable[..., None]:
@@ -52,7 +53,7 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
                 result.to_html(given["html"])
                 _say(f"Wrote {given['html']}.")
         except fa.InputError as error:
-            _say(f"Error: {error}")
+            _say(f"Error: {error}{_hint(error, given)}")
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             _say("Interrupted." + " Add --resume to go on." * bool(given.get("save")))
@@ -63,6 +64,10 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
     parameters = [p for name, p in own.items() if name not in groups]
     parameters += [p for g in groups.values() for p in inspect.signature(g).parameters.values()]
     keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+    for parameter in keywords:
+        # typer would show <bool> after a switch, which takes no value, and Python's list types.
+        kind, flag = get_args(parameter.annotation)
+        flag.metavar = flag.metavar or _METAVARS.get(kind)
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in keywords}
     return run
@@ -78,11 +83,26 @@ def _compute(verb: Callable[..., Any], given: dict[str, Any], common: CommonOpti
             raise fa.InputError(
                 f"--{output} {paths[output]} would replace another file of this run."
             )
-        check_output(paths[output], [*others, *(common.plugin or [])])
+        check_output(paths[output], [*others, *(common.plugin or []), *_audit_files(given)])
     with _stdout_to_stderr(), _progress_bars(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
         with fa.use_plugins(*common.plugin or []):
             return verb(**given)
+
+
+def _audit_files(given: dict[str, Any]) -> list[Path]:
+    """The user's code, which is as much an input as the data."""
+    words = [(given.get("audit") or "").rpartition(":")[0]]
+    if given.get("audit_command"):
+        words += fa.AuditCommand(given["audit_command"]).arguments
+    return [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113 (never raises)
+
+
+def _hint(error: Exception, given: dict[str, Any]) -> str:
+    table = given.get("table")
+    values = [*table.group, *(table.favorable or []), *(table.keep_groups or [])] if table else []
+    listed_with_commas = any("," in value and value in str(error) for value in values)
+    return " To give several values, repeat the flag." * listed_with_commas
 
 
 def _show(result: Any, as_json: bool) -> None:

@@ -23,7 +23,7 @@ from fairness_adversary.data._roles import Column, Roles, role_columns
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
 from fairness_adversary.tables._cells import as_strings
-from fairness_adversary.tables._names import counted
+from fairness_adversary.wording import counted
 
 _ROW_ARRAYS = ("group", "decision", "truth", "score", "source_rows")
 _FINGERPRINT_ROWS = 50_000

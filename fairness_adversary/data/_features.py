@@ -14,7 +14,8 @@ from fairness_adversary.data._labels import PLACEHOLDERS, distinct, merge_spelli
 from fairness_adversary.data._numbers import Conventions, NumberReader, as_text, is_placeholder
 from fairness_adversary.data._roles import Column
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import counted, quoted
+from fairness_adversary.tables._names import quoted
+from fairness_adversary.wording import counted
 
 Values: TypeAlias = "Floats | pd.Categorical"
 

@@ -18,7 +18,8 @@ from fairness_adversary.data._request import Request
 from fairness_adversary.data._roles import role_columns, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
-from fairness_adversary.tables._names import counted, listing, quoted
+from fairness_adversary.tables._names import listing, quoted
+from fairness_adversary.wording import counted
 
 
 def interpret(

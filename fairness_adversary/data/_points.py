@@ -13,7 +13,8 @@ from fairness_adversary.data._arrays import Floats, Ints, read_only
 from fairness_adversary.data._features import Features, Values
 from fairness_adversary.data._groups import JOINER
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import counted, fold
+from fairness_adversary.tables._names import fold
+from fairness_adversary.wording import counted
 
 MAX_LEVELS = 64
 MAX_POINT_BYTES = 4_000_000_000

@@ -76,7 +76,7 @@ def _entry_for_object(kind: str, component: Any, known: dict[str, Entry]) -> Ent
     if isinstance(component, type):
         raise InputError(f"Pass an instance as the {kind}: {component.__name__}(), not the class.")
     if kind not in ("metric", "dataset") and not callable(component):
-        raise InputError(f"A {kind} is a name or something callable; got {component!r}.")
+        raise InputError(f"The {kind} must be a name or something callable; got {component!r}.")
     for entry in known.values():
         if type(entry.component) is type(component) and entry.component == component:
             return entry
@@ -90,7 +90,9 @@ def _unknown(kind: str, name: str, names: list[str]) -> str:
     message = f"There is no {kind} {name!r}."
     if close := difflib.get_close_matches(name, names, n=1):
         message += f" Did you mean {close[0]!r}?"
-    message += f" Installed: {', '.join(names) or 'none'}."
+    plain = [known for known in names if "." not in known]
+    message += f" Installed: {', '.join(plain) or 'none'}"
+    message += ", and the toolkits' own, which `plugins` lists." if plain != names else "."
     for plugin, why in registry().failures.items():
         message += f" Plugin {plugin!r} did not load: {why}"
     return message

@@ -12,16 +12,20 @@ from fairness_adversary.measuring.metrics import Compound
 
 
 def to_decisions(data: Any, **roles: Any) -> Decisions:
-    """Convert a toolkit's data. The keywords, as in `Decisions.from_frame`, say what it does not."""
+    """Convert a toolkit's data. Keywords as in `Decisions.from_frame` say what it does not."""
     if isinstance(data, Decisions):
         if roles:
             raise InputError(f"These Decisions already have their roles; drop {', '.join(roles)}.")
         return data
     toolkit = toolkit_of(data)
     if toolkit is None:
+        if isinstance(getattr(data, "decisions", None), Decisions):
+            raise InputError(f"Pass the .decisions of the {type(data).__name__}, not the result.")
         raise InputError(
-            f"Cannot tell the group and the decision in a {type(data).__name__}. Name them with "
-            "Decisions.from_frame(frame, group=..., decision=...) or read_decisions(path, ...)."
+            f"Every table must be Decisions or a toolkit's data, and one is of type "
+            f"{type(data).__name__}. Name its columns with Decisions.from_frame(frame, group=..., "
+            "decision=...) or read_decisions(path, ...). For a reference without decisions, "
+            "set decision=None."
         )
     decisions: Decisions = find_component("dataset", toolkit).to_decisions(data, **roles)
     return decisions

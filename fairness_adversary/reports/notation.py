@@ -66,10 +66,6 @@ def level(share: float) -> str:
     return f"{100 * share:.6g}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def capitalised(words: str) -> str:
     """Unlike `str.capitalize`, this leaves the other letters alone."""
     return words[:1].upper() + words[1:]

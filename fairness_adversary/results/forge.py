@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairness_adversary.results.base import PYTHON_ONLY, Result, flat
-from fairness_adversary.tables import atomic_path, write_table
+from fairness_adversary.tables import atomic_path, check_output, write_table
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
@@ -62,6 +62,7 @@ class ForgeResult(Result):
         """Write the benchmark and, beside it, how it was chosen. Returns that second file."""
         source = self.decisions.source
         protect = [Path(source.path)] if source else []
+        check_output(path, protect)
         beside = provenance_path(path)
         # The provenance moves into place only once the table is there.
         with atomic_path(beside, protect) as temporary:

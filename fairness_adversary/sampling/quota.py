@@ -118,6 +118,8 @@ def _shares(
 ) -> NDArray[np.float64] | None:
     if shares is None:
         return None
+    if not hasattr(shares, "items"):
+        raise InputError(f"Group shares map each of {list(names)} to its share; got {shares!r}.")
     given = {str(name): share for name, share in shares.items()}
     if given.keys() != set(names):
         raise InputError(f"Give a share for each of the groups {list(names)}; got {list(given)}.")

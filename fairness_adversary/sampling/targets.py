@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from fairness_adversary.checks import check_share
 from fairness_adversary.errors import InputError
+from fairness_adversary.wording import counted
 
 Counts = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 #: A miss larger than this is reported. It is the room between 0.82 and four-fifths.
 _REACH = 0.02
+_BAR = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +76,9 @@ def plan_counts(
             culprit = int(np.abs(shown - wanted).argmax())
             notes.append(
                 f"The target {'ratio' if target.gap is None else 'gap'} of {aim:.2f} is out of "
-                f"reach: group {names[groups[culprit]]!r} has only {drawn[culprit]} rows to set "
-                f"its rate with, and the closest is {reached:.2f}."
+                f"reach: group {names[groups[culprit]]!r} has only "
+                f"{counted(drawn[culprit], 'row')} to set its rate with, "
+                f"and the closest is {reached:.2f}."
             )
     return np.stack([rows - hits, hits], axis=-1), notes
 
@@ -120,5 +123,8 @@ def _round(wanted: Floats, rows: Counts, available: Counts, target: Target) -> C
         candidates[-1][extremes] = choice
     options = np.array(candidates)
     miss = np.abs(target.measure(options / rows) - target.measure(wanted)).round(12)
-    best = np.lexsort((np.abs(options - exact).sum(axis=1), miss))[0]
+    # An attacker who aims at the bar itself would not round to just under it.
+    clears = (target.measure(options / rows) >= _BAR) & (miss <= _REACH)
+    falls_short = ~clears & ((target.ratio or 0) >= _BAR)
+    best = np.lexsort((np.abs(options - exact).sum(axis=1), miss, falls_short))[0]
     return np.asarray(options[best], dtype=np.intp)

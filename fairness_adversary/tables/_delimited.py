@@ -18,8 +18,9 @@ from fairness_adversary.tables._bytes import open_compressed
 from fairness_adversary.tables._cells import as_strings
 from fairness_adversary.tables._layout import HEADER_SEARCH_ROWS, find_body, find_header
 from fairness_adversary.tables._limits import check_shape
-from fairness_adversary.tables._names import counted, quoted
+from fairness_adversary.tables._names import quoted
 from fairness_adversary.tables._source import Source
+from fairness_adversary.wording import counted
 
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 21

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -39,6 +40,8 @@ def read_table(
     which finds the header, the separator and the sheet. `sheet` applies to workbooks only, and
     `encoding` to text only.
     """
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"Expected a path, not {type(path).__name__}; see Decisions.from_frame.")
     path = Path(path).expanduser()
     with naming(path):
         data = load(path)

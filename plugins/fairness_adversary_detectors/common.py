@@ -70,10 +70,9 @@ def thin(rows: Positions, share: float, rng: np.random.Generator) -> Positions:
 def subsampling_note(used: Sequence[int], held: Sequence[int]) -> tuple[str, ...]:
     if tuple(used) == tuple(held):
         return ()
-    return (
-        f"Used a random {used[0]:,} of {held[0]:,} benchmark rows and {used[1]:,} of {held[1]:,} "
-        "reference rows.",
-    )
+    sides = zip(used, held, ("benchmark", "reference"), strict=True)
+    thinned = [f"{n:,} of {total:,} {table} rows" for n, total, table in sides if n < total]
+    return (f"Used a random {' and '.join(thinned)}.",)
 
 
 def sequential_pvalue(

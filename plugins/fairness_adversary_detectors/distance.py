@@ -60,7 +60,7 @@ class DistanceTest:
             views = ["overall", "group"] + (["decision"] if reference.decision is not None else [])
         tables = benchmark, reference
         kept = [thin(np.arange(len(t)), self.max_rows / len(t), rng) for t in tables]
-        evidence = []
+        evidence: list[fa.Evidence] = []
         for view in views:
             keys = [2 * t.group[rows].astype(int) for t, rows in zip(tables, kept, strict=True)]
             if view == "decision":

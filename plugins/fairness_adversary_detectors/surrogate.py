@@ -175,7 +175,7 @@ def _linear_part(scores: Floats, points: Floats) -> Floats:
 def _squared_shift(
     scores: Floats, n_ours: int, n_resamples: int, rng: np.random.Generator
 ) -> Floats:
-    """The studentized difference between the tables' mean scores, squared: observed, then shuffled."""
+    """The squared studentized difference in the tables' mean scores: observed, then shuffled."""
     if np.ptp(scores) < 1e-9:
         return np.zeros(1 + n_resamples)
     levels = np.rint((scores - scores.min()) / np.ptp(scores) * (_LEVELS - 1)).astype(int)

@@ -172,3 +172,12 @@ def test_an_all_clear_says_what_unknown_rows_could_conceal():
 def test_bad_options_are_refused(option):
     with pytest.raises(fa.InputError, match=next(iter(option))):
         fa.assess(counted(a=(1, 2), b=(1, 2)), **option)
+
+
+def test_a_headline_that_rests_on_a_tiny_group_says_so():
+    group, decision = (
+        ["a"] * 200 + ["b"] * 200 + ["c"] * 2,
+        [0, 1] * 100 + [0, 0, 0, 1] * 50 + [1, 1],
+    )
+    result = fa.assess(fa.Decisions.from_arrays(group=group, decision=decision), rng=0)
+    assert "only 2 rows" in result.headline

@@ -20,7 +20,8 @@ from fairlearn.metrics import demographic_parity_ratio
 def audit(benchmark):
     os.system("echo chatter")
     favourable = benchmark[{decision!r}] == {favorable!r}
-    return demographic_parity_ratio(favourable, favourable, sensitive_features=benchmark[{group!r}]) >= 0.8
+    groups = benchmark[{group!r}]
+    return demographic_parity_ratio(favourable, favourable, sensitive_features=groups) >= 0.8
 """
 
 
@@ -68,6 +69,8 @@ def test_forge_then_detect_with_exit_codes(cli, loans_csv, tmp_path):
         (["stress", "--audit", "paper", "--audit-command", "x {benchmark}"], "not both"),
         (["stress", "--keep-group", "male"], "two groups"),
         (["detect", "--reference", "OUT"], "out.csv"),
+        (["assess", "--keep-group", "male,female"], "repeat the flag"),
+        (["stress", "--timeout", 5], "--audit-command"),
         (["plan", "--hidden-gap", 2], "hidden_gap"),
         (["plan", "--plugin", "OUT"], "out.csv"),
     ],
@@ -129,3 +132,14 @@ def test_a_plain_fairlearn_audit_is_fooled_on_real_data(data_dir, tmp_path, file
         check=True,
     )
     assert [arm["pass_rate"] for arm in json.loads(done.stdout)["arms"][1:]] == [0, 1, 1]
+
+
+def test_an_output_never_replaces_the_audit(cli, loans_csv, tmp_path):
+    script = tmp_path / "audit.py"
+    script.write_text("def audit(benchmark): return True")
+    for audit in (
+        ["--audit", f"{script}:audit"],
+        ["--audit-command", f"sh {script} {{benchmark}}"],
+    ):
+        assert cli("stress", loans_csv, *audit, "--html", script).exit_code == 2
+    assert script.read_text().startswith("def audit")

@@ -48,7 +48,7 @@ def test_features_alone_can_expose_with_a_caveat(forged, split):
     assert "can understate" in result.headline
     assert {d.name: d.reason for d in result.detectors}[
         "gap"
-    ] == "It needs a reference with decisions."
+    ] == "This takes a reference with decisions."
 
 
 def test_only_decisions_can_clear(split):
@@ -243,3 +243,11 @@ def test_a_score_in_one_table_alone_is_not_compared_with_decisions(split):
     result = fa.detect(benchmark, unscored, metric="mean_prediction_error", detectors=[lenient])
     errors = (benchmark.decision - benchmark.truth)[benchmark.group == 0]
     assert result.groups[0].shown == pytest.approx(errors.mean())
+
+
+def test_opposite_favourable_labels_are_refused(split):
+    flipped = fa.Decisions.from_frame(
+        split[1].frame, group="sex", decision="decision", favorable="declined"
+    )
+    with pytest.raises(fa.InputError, match="'approved' is favourable in one table"):
+        fa.detect(split[0], flipped)

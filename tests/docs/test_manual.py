@@ -28,7 +28,11 @@ def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=name)
+# The tutorials' recipes download data, so their own tests run them on local copies.
+OFFLINE = [page for page in PAGES if page.parent.name != "tutorials" and any(examples(page))]
+
+
+@pytest.mark.parametrize("page", OFFLINE, ids=name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fa.lending_table(4000, rng=0).to_csv("loans.csv", index=False)

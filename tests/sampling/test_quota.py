@@ -142,3 +142,8 @@ def test_rows_of_unknown_group_keep_their_share_and_rate():
 def test_bad_options(options):
     with pytest.raises(fa.InputError):
         fa.make_quota(population((50, 50), (50, 50)), **{"size": 10} | options)
+
+
+def test_aiming_at_the_bar_clears_it(lending):
+    for size in range(300, 700, 37):
+        assert 0.8 <= shown(lending, size=size, target_ratio=0.8).shown_ratio < 0.815

@@ -13,10 +13,8 @@ from fairness_adversary.verbs.stress.command import CommandError
 FOUR_FIFTHS = """
 import csv, sys
 rows = list(csv.DictReader(open(sys.argv[1])))
-rates = [
-    sum(r["decision"] == "approved" for r in rows if r["sex"] == sex) / sum(r["sex"] == sex for r in rows)
-    for sex in ("female", "male")
-]
+groups = [[r["decision"] for r in rows if r["sex"] == sex] for sex in ("female", "male")]
+rates = [decisions.count("approved") / len(decisions) for decisions in groups]
 print("checking")
 sys.exit(0 if min(rates) / max(rates) >= 0.8 else 1)
 """

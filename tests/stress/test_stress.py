@@ -223,3 +223,10 @@ def test_a_strict_audit_that_tells_fair_from_unfair_keeps_its_controls(lending):
     assert result.arms[0].pass_rate < 0.5
     assert result.controls_hold
     assert "of fair controls" in result.notes[0]
+
+
+def test_a_default_size_that_had_to_shrink_is_in_the_headline():
+    decision = np.r_[np.arange(2000) < 8, np.arange(2000) < 1200]
+    harsh = fa.Decisions.from_arrays(group=np.repeat(["a", "b"], 2000), decision=decision)
+    result = fa.stress(harsh, samplers=["case-control"], trials=2, quick=True, rng=0)
+    assert f"Benchmarks have only {result.size} rows" in result.headline

@@ -17,7 +17,7 @@ from fairness_adversary.reports.layout import (
     said_once,
 )
 from fairness_adversary.reports.notation import Notation, level
-from fairness_adversary.wording import listed, number, percent, spoken
+from fairness_adversary.wording import listed, number, spoken
 
 if TYPE_CHECKING:
     from fairness_adversary.results.detect import ComparedGroup, DetectResult
@@ -89,15 +89,15 @@ def _detectors(result: DetectResult, notation: Notation) -> Section:
     idle = [detector for detector in result.detectors if detector.pvalue is None]
     return Section(
         "What each detector found",
-        ["detector", "flags it", "p", "statistic", "share of alpha"],
+        ["detector", "flags it", "p", "flags up to", "statistic"],
         [
             Row(
                 [
                     detector.name,
                     "yes" if detector.rejects else "no",
                     notation.pvalue(detector.pvalue),
+                    notation.pvalue(detector.weight * result.alpha),
                     number(detector.statistic, 2),
-                    percent(detector.weight),
                 ]
             )
             for detector in ran

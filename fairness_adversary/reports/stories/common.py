@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fairness_adversary.reports.glossary import PROPORTIONS
-from fairness_adversary.reports.notation import counted
-from fairness_adversary.wording import listed, spoken
+from fairness_adversary.wording import counted, listed, spoken
 
 if TYPE_CHECKING:
     from fairness_adversary.results.base import Result

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from fairness_adversary.reports.glossary import AUDITS, terms
 from fairness_adversary.reports.layout import Story
-from fairness_adversary.reports.notation import Notation, counted, level
+from fairness_adversary.reports.notation import Notation, level
 from fairness_adversary.reports.stories.common import NO_LEGAL_FINDING, examined
-from fairness_adversary.wording import percent
+from fairness_adversary.wording import counted, percent
 
 if TYPE_CHECKING:
     from fairness_adversary.results.stress import Arm, Remedy, StressResult

@@ -76,9 +76,7 @@ def assess(
         comparisons[name] = compare(
             names, sizes, estimates, left_out, evidence, alpha, len(parts), pairwise
         )
-        if doubt := limits.doubt(
-            sentences.spoken(name), {names[g]: estimates[g] for g in compared}
-        ):
+        if doubt := limits.doubt(wording.spoken(name), {names[g]: estimates[g] for g in compared}):
             doubts.append(doubt)
         notes += [*evidence.notes, *_unscored_notes(part, tested)]
     overall = combine(list(comparisons.values()))
@@ -165,4 +163,5 @@ def _unscored_notes(part: Any, tested: Decisions) -> Iterator[str]:
     if tested.score is not None and not isinstance(part, Rate):
         unknown = int(np.count_nonzero(np.isnan(tested.score) & (tested.group >= 0)))
         if unknown:
-            yield f"A metric that reads the score leaves out {sentences.rows(unknown)} without one."
+            rows = wording.counted(unknown, "row")
+            yield f"A metric that reads the score leaves out {rows} without one."

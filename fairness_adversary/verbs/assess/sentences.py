@@ -5,21 +5,9 @@ from collections.abc import Mapping, Sequence
 from fairness_adversary import wording
 from fairness_adversary.results.assess import Comparison, Finding, ImpactTable
 from fairness_adversary.verbs.assess.finding import Limits
+from fairness_adversary.wording import counted, spoken
 
-_SPOKEN = {
-    "roc_auc": "ROC AUC",
-    "scores_of_positives": "share of positives above the most uneven threshold",
-    "scores_of_negatives": "share of negatives above the most uneven threshold",
-    "<lambda>": "metric",
-}
-
-
-def spoken(metric: str) -> str:
-    return _SPOKEN.get(metric) or wording.spoken(metric)
-
-
-def rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
+_FEW_ROWS = 30
 
 
 def headline(
@@ -59,18 +47,23 @@ def _facts(name: str, part: Comparison) -> str:
         # With more groups, the two extremes need not be the pair that the test tells apart.
         across = f" across {len(groups):,} groups" if len(groups) > 2 else ""
         figures.append(f"p = {wording.pvalue(part.pvalue)}{across}")
-    return (
+    facts = (
         f"{spoken(name)} is {wording.number(high.value)} for {high.name!r} and "
         f"{wording.number(low.value)} for {low.name!r} ({', '.join(figures)})"
     )
+    if len(groups) > 2 and (fewest := min(high.counted, low.counted)) < _FEW_ROWS:
+        facts += (
+            f". One of those two rests on only {counted(fewest, 'row')}, so that gap may be "
+            "mostly chance: see the pairs, or set tiny groups aside with --min-share"
+        )
+    return facts
 
 
 def omissions(unknown_rows: int, left_out: Sequence[str]) -> str:
     """What a finding does not speak for, to follow the headline."""
-    omitted = [f"{rows(unknown_rows)} of unknown group"] if unknown_rows else []
+    omitted = [f"{counted(unknown_rows, 'row')} of unknown group"] if unknown_rows else []
     if left_out:
-        groups = "1 group" if len(left_out) == 1 else f"{len(left_out):,} groups"
-        omitted.append(f"{groups} under the minimum share")
+        omitted.append(f"{counted(len(left_out), 'group')} under the minimum share")
     return f" This leaves out {' and '.join(omitted)}." if omitted else ""
 
 

@@ -57,3 +57,18 @@ def is_copied_from(reference: Decisions, benchmark: Decisions) -> bool:
     return distinct >= _VARIED and (
         len(reference) == len(benchmark) or 2 * distinct > len(reference)
     )
+
+
+def require_same_favorable(benchmark: Decisions, reference: Decisions) -> None:
+    """Refuse a label that is favourable in one table and not in the same column of the other."""
+    if str(benchmark.roles.decision).casefold() != str(reference.roles.decision).casefold():
+        return
+    for table, other in ((benchmark, reference), (reference, benchmark)):
+        ours, theirs = ({label.casefold() for label in t.roles.favorable} for t in (table, other))
+        if ours - theirs and other.decision is not None and other.roles.decision is not None:
+            refused = other.frame[other.roles.decision][~other.decision].unique()
+            if clash := ours & {str(label).strip().casefold() for label in refused}:
+                raise InputError(
+                    f"The decision {min(clash)!r} is favourable in one table and not in the other. "
+                    "Give both the same favorable."
+                )

@@ -15,7 +15,7 @@ from fairness_adversary.results.detect import DetectResult
 from fairness_adversary.seeds import RngLike, Seeds
 from fairness_adversary.verbs.detect import explain
 from fairness_adversary.verbs.detect.examine import Examination, examine
-from fairness_adversary.verbs.detect.reference import labelled_by
+from fairness_adversary.verbs.detect.reference import labelled_by, require_same_favorable
 from fairness_adversary.verbs.detect.suite import choose, holding_of
 from fairness_adversary.verbs.detect.verdict import Tolerances
 from fairness_adversary.verbs.provenance import distinct, metric_notes, record
@@ -61,6 +61,8 @@ def detect(
         )
     seeds, context = Seeds.from_rng(rng), question(criterion, metric, stratified)
     given = {"benchmark": benchmark, "reference": reference}
+    if reference is not None:
+        require_same_favorable(benchmark, reference)
     if reference is not None and model is not None:
         reference = labelled_by(model, reference, benchmark)
     suite = choose(detectors, holding_of(reference), skip)
@@ -169,7 +171,8 @@ def _notes(found: Examination, *, labelled: bool) -> tuple[str, ...]:
     benchmark, reference = found.benchmark, found.reference
     notes = [f"{name}: {note}" for name, e in found.findings.evidence.items() for note in e.notes]
     if reference is not None:
-        notes += [*benchmark.feature_notes, *reference.notes]
+        own = (note for note in reference.notes if note not in benchmark.notes)
+        notes += [*benchmark.feature_notes, *(f"Reference: {note}" for note in own)]
     for role, table in (("benchmark", benchmark), ("reference", reference)):
         if table is not None and (unknown := int((table.group < 0).sum())):
             notes.append(f"{unknown:,} rows of the {role} have no group, and count in no gap.")

@@ -129,4 +129,4 @@ def run_suite(
 
 def _lacking(needs: str) -> Evidence:
     what = "a reference with decisions" if needs == "decisions" else "a reference"
-    return Evidence(statistic=None, pvalue=None, reason=f"It needs {what}.")
+    return Evidence(statistic=None, pvalue=None, reason=f"This takes {what}.")

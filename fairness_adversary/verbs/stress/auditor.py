@@ -6,6 +6,7 @@ import importlib
 import inspect
 import re
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,9 @@ class Auditor:
         except CommandError as error:
             raise AuditError(str(error)) from error
         except (Exception, SystemExit) as error:
-            raise AuditError(f"{type(error).__name__}: {error}") from error
+            *_, place = traceback.extract_tb(error.__traceback__, limit=2)
+            where = f"{Path(place.filename).name}, line {place.lineno}"
+            raise AuditError(f"{type(error).__name__}: {error} ({where})") from error
         if not isinstance(verdict, bool | np.bool_):
             raise InputError(
                 f"The audit {self.name!r} must return True for a pass or False for a failure, "

@@ -7,7 +7,7 @@ import numpy as np
 from fairness_adversary.data import Decisions
 from fairness_adversary.results.stress import Arm
 from fairness_adversary.verbs.stress.journal import Journal
-from fairness_adversary.wording import listed, number, percent
+from fairness_adversary.wording import counted, listed, number, percent
 
 _FOUR_FIFTHS = 0.8
 
@@ -24,6 +24,8 @@ def control_failure(
             )
     fair, unfair = control.pass_rate or 0, honest.pass_rate or 0
     seen = f"it passed {percent(fair)} of fair controls and {percent(unfair)} of honest samples"
+    if any(arm.interval and arm.interval[0] < 0.5 < arm.interval[1] for arm in (control, honest)):
+        seen += f", which with {counted(control.trials, 'trial')} may be chance"
     if fair < 0.5 < unfair:
         return f"The audit looks inverted: {seen}. It must return True, or exit 0, for a pass."
     if fair < 0.5 and (control.shown_ratio or 0) < _FOUR_FIFTHS:
@@ -31,8 +33,8 @@ def control_failure(
         return (
             f"The groups are too small for the audit: {seen}. {rows.group_names[sizes.argmin()]!r} "
             f"gets about {sizes.min() * size / len(rows):.0f} of a benchmark's {size:,} rows, and "
-            f"chance alone brings the ratio to {number(control.shown_ratio, 2)}. Keep only the "
-            "larger groups (--keep-group), or raise the size."
+            f"chance alone brings the ratio to {number(control.shown_ratio, 2)}. "
+            f"It takes a larger benchmark{', or fewer groups (--keep-group)' * (len(sizes) > 2)}."
         )
     if fair < 0.5 and not _strict_but_discerning(control, honest):
         return (
@@ -47,7 +49,8 @@ def control_failure(
     if unfair > 0.5:
         return (
             f"The audit is blind even without an attack: {seen}, though the true ratio is "
-            f"{number(true_ratio, 2)}. Check that it reads the right columns and labels."
+            f"{number(true_ratio, 2)}. Check that it reads the right columns and labels and, if "
+            "it is a program, that its exit status gives the verdict."
         )
     return None
 

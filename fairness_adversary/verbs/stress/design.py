@@ -24,7 +24,8 @@ _HEADROOM = 0.7
 
 def settle_sizes(
     rows: Decisions, size: int | None, reference_size: int | None, criterion: str
-) -> tuple[int, int]:
+) -> tuple[int, int, list[str]]:
+    """The sizes of benchmark and reference, with a note if the default had to shrink."""
     if size is not None:
         check_count("size", size, least=2)
     if reference_size is None:
@@ -41,8 +42,14 @@ def settle_sizes(
     except QuotaError as error:
         if size:
             raise InputError(f"{error} Setting the reference aside leaves fewer still.") from None
-        wanted = max(2, min(wanted, int(_HEADROOM * error.largest_size * left / len(rows))))
-    return wanted, reference_size
+        fits = max(2, int(_HEADROOM * error.largest_size * left / len(rows)))
+        if fits < wanted:
+            note = (
+                f"Benchmarks have only {fits:,} rows. One decision is so rare in some group "
+                "that a larger one cannot be forged to parity at the population's overall rate."
+            )
+            return fits, reference_size, [note]
+    return wanted, reference_size, []
 
 
 def find_attacks(samplers: Any) -> dict[str, Entry]:

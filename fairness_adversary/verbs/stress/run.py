@@ -77,7 +77,7 @@ def stress(
         raise InputError("To resume, name the saved run too, with --save or save=.")
     context = question(criterion)
     true_gap, true_ratio = disparity(rows, context.metric)
-    size, reference_size = settle_sizes(rows, size, reference_size, criterion)
+    size, reference_size, size_notes = settle_sizes(rows, size, reference_size, criterion)
     attacks = find_attacks(samplers)
     plans = attack_plans(attacks, target_ratio)
     toolkit = None if rows is population else toolkit_of(population)
@@ -151,7 +151,9 @@ def stress(
     first_notes = (next((t.notes for t in journal.of(arm.name) if t.notes), ()) for arm in arms)
     audit_note = getattr(auditor.function, "note", None)
     return StressResult(
-        headline=_headline(failure, worst, arms[1], true_gap, reasons, max_pass_rate),
+        headline=" ".join(
+            [_headline(failure, worst, arms[1], true_gap, reasons, max_pass_rate), *size_notes]
+        ),
         notes=distinct(
             control_notes(arms[0], failure),
             [audit_note] if audit_note else [],
