@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fairness_adversary.data import Decisions, _points, read_decisions
+from fairness_adversary.data import Decisions, points, read_decisions
 from fairness_adversary.errors import InputError
 
 NAN = np.nan
@@ -91,7 +91,7 @@ def test_every_column_has_its_use():
     uses = [column.use for column in read.columns]
     assert uses == ["left out"] * 6 + ["number", "category", "category", "group"]
     assert read.columns[-2].reason == "80 levels, the rarest 17 pooled"
-    assert read.point_columns.count("postcode") == _points.MAX_LEVELS
+    assert read.point_columns.count("postcode") == points.MAX_LEVELS
     assert "1 unreadable cell counted as missing, such as 'see note'" in read.feature_notes[0]
     assert list(table(columns, features="line").features) == ["line"]
 
@@ -130,6 +130,6 @@ def test_points_have_a_column_even_if_nothing_varies():
 
 
 def test_points_past_the_limit_are_refused(monkeypatch):
-    monkeypatch.setattr(_points, "MAX_POINT_BYTES", 16)
+    monkeypatch.setattr(points, "MAX_POINT_BYTES", 16)
     with pytest.raises(InputError, match="--features"):
         _ = table({"x": [1, 2, 3]}).points

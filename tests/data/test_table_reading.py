@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables import _limits, read_table
+from fairness_adversary.tables import limits, read_table
 
 CLEAN = "sex,code,approved\nMännlich,007,1\nNA,010,0\n"
 CELLS = {"sex": ["Männlich", "NA"], "code": ["007", "010"], "approved": ["1", "0"]}
@@ -137,12 +137,12 @@ def test_a_sheet_can_be_chosen(read):
 @pytest.mark.parametrize("form", ["crlf", "json lines", "parquet", "xlsx"])
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"])
 def test_limits_hold_in_every_format(read, monkeypatch, form, limit):
-    monkeypatch.setattr(_limits, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError, match="limit"):
         read(FORMS[form])
 
 
 def test_a_small_file_may_not_unpack_past_the_limit(read, monkeypatch):
-    monkeypatch.setattr(_limits, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="uncompressed"):
         read(gzip.compress(CLEAN.encode() * 1_000))

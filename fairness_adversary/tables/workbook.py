@@ -14,11 +14,11 @@ from typing import Any
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._bytes import ZIP_SIGNATURE
-from fairness_adversary.tables._cells import cells_from_series, series_from_cells
-from fairness_adversary.tables._layout import HEADER_SEARCH_ROWS, Header, find_body, find_header
-from fairness_adversary.tables._limits import check_bytes, check_shape
-from fairness_adversary.tables._names import fold, listing, quoted
+from fairness_adversary.tables.bytes import ZIP_SIGNATURE
+from fairness_adversary.tables.cells import cells_from_series, series_from_cells
+from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, Header, find_body, find_header
+from fairness_adversary.tables.limits import check_bytes, check_shape
+from fairness_adversary.tables.names import fold, listing, quoted
 from fairness_adversary.wording import counted
 
 _SHEET_ROWS = 1_048_576

@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._bytes import open_compressed
-from fairness_adversary.tables._cells import as_strings
-from fairness_adversary.tables._layout import HEADER_SEARCH_ROWS, find_body, find_header
-from fairness_adversary.tables._limits import check_shape
-from fairness_adversary.tables._names import quoted
-from fairness_adversary.tables._source import Source
+from fairness_adversary.tables.bytes import open_compressed
+from fairness_adversary.tables.cells import as_strings
+from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, find_body, find_header
+from fairness_adversary.tables.limits import check_shape
+from fairness_adversary.tables.names import quoted
+from fairness_adversary.tables.source import Source
 from fairness_adversary.wording import counted
 
 _SEPARATORS = ",;\t|"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.tables._names import check_unique, fold, quoted
+from fairness_adversary.tables.names import check_unique, fold, quoted
 from fairness_adversary.wording import counted
 
 HEADER_SEARCH_ROWS = 100

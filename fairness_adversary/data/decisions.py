@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from fairness_adversary.data._arrays import Bools, Floats, Ints, read_only
-from fairness_adversary.data._contents import Contents, Reading
-from fairness_adversary.data._frames import join_arrays
-from fairness_adversary.data._groups import JOINER
-from fairness_adversary.data._interpret import interpret
-from fairness_adversary.data._leaks import restatement_notes
-from fairness_adversary.data._numbers import Conventions
-from fairness_adversary.data._points import Encoding, describe_levels
-from fairness_adversary.data._request import Request
-from fairness_adversary.data._roles import Column, Roles, role_columns
+from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only
+from fairness_adversary.data.contents import Contents, Reading
+from fairness_adversary.data.frames import join_arrays
+from fairness_adversary.data.groups import JOINER
+from fairness_adversary.data.interpret import interpret
+from fairness_adversary.data.leaks import restatement_notes
+from fairness_adversary.data.numbers import Conventions
+from fairness_adversary.data.points import Encoding, describe_levels
+from fairness_adversary.data.request import Request
+from fairness_adversary.data.roles import Column, Roles, role_columns
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
-from fairness_adversary.tables._cells import as_strings
+from fairness_adversary.tables.cells import as_strings
 from fairness_adversary.wording import counted
 
 _ROW_ARRAYS = ("group", "decision", "truth", "score", "source_rows")

@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._atomic import atomic_path
-from fairness_adversary.tables._bytes import COMPRESSED_SUFFIXES
-from fairness_adversary.tables._delimited import write_delimited
-from fairness_adversary.tables._names import naming
-from fairness_adversary.tables._parquet import write_parquet
-from fairness_adversary.tables._records import write_records
-from fairness_adversary.tables._source import Source
-from fairness_adversary.tables._workbook import write_workbook
+from fairness_adversary.tables.atomic import atomic_path
+from fairness_adversary.tables.bytes import COMPRESSED_SUFFIXES
+from fairness_adversary.tables.delimited import write_delimited
+from fairness_adversary.tables.names import naming
+from fairness_adversary.tables.parquet import write_parquet
+from fairness_adversary.tables.records import write_records
+from fairness_adversary.tables.source import Source
+from fairness_adversary.tables.workbook import write_workbook
 
 _TEXT_FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _BINARY_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx"}

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._cells import as_strings, frame_from_arrow
-from fairness_adversary.tables._limits import check_bytes, check_shape
+from fairness_adversary.tables.cells import as_strings, frame_from_arrow
+from fairness_adversary.tables.limits import check_bytes, check_shape
 
 
 def read_parquet(data: bytes) -> pd.DataFrame:

@@ -9,16 +9,16 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from fairness_adversary.data._arrays import Ints
-from fairness_adversary.data._features import Features, read_features
-from fairness_adversary.data._groups import read_attribute
-from fairness_adversary.data._labels import Labels
-from fairness_adversary.data._natural import natural_types
-from fairness_adversary.data._numbers import Conventions
-from fairness_adversary.data._points import Encoding
-from fairness_adversary.data._roles import Roles, role_columns
+from fairness_adversary.data.arrays import Ints
+from fairness_adversary.data.features import Features, read_features
+from fairness_adversary.data.groups import read_attribute
+from fairness_adversary.data.labels import Labels
+from fairness_adversary.data.natural import natural_types
+from fairness_adversary.data.numbers import Conventions
+from fairness_adversary.data.points import Encoding
+from fairness_adversary.data.roles import Roles, role_columns
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import naming
+from fairness_adversary.tables.names import naming
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ from typing import Any
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._bytes import open_compressed
-from fairness_adversary.tables._cells import cells_from_series, series_from_cells
-from fairness_adversary.tables._limits import check_shape
-from fairness_adversary.tables._names import check_unique
+from fairness_adversary.tables.bytes import open_compressed
+from fairness_adversary.tables.cells import cells_from_series, series_from_cells
+from fairness_adversary.tables.limits import check_shape
+from fairness_adversary.tables.names import check_unique
 
 _BATCH_ROWS = 20_000  # Only so many rows are ever held as Python objects.
 _MAX_ARRAY_BYTES = 500_000_000

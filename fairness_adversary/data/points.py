@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.data._arrays import Floats, Ints, read_only
-from fairness_adversary.data._features import Features, Values
-from fairness_adversary.data._groups import JOINER
+from fairness_adversary.data.arrays import Floats, Ints, read_only
+from fairness_adversary.data.features import Features, Values
+from fairness_adversary.data.groups import JOINER
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import fold
+from fairness_adversary.tables.names import fold
 from fairness_adversary.wording import counted
 
 MAX_LEVELS = 64

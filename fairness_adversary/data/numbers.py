@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairness_adversary.data._arrays import Bools, Floats, Ints
-from fairness_adversary.data._labels import PLACEHOLDERS, distinct, spell
+from fairness_adversary.data.arrays import Bools, Floats, Ints
+from fairness_adversary.data.labels import PLACEHOLDERS, distinct, spell
 from fairness_adversary.errors import InputError
 
 _EXPONENT = r"(?:e[+-]?[0-9]+)?"

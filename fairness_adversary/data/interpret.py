@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools, Floats, Ints
-from fairness_adversary.data._contents import Contents, Reading
-from fairness_adversary.data._frames import as_frame
-from fairness_adversary.data._groups import intersect, read_attribute, rows_in_groups
-from fairness_adversary.data._labels import PLACEHOLDERS, Labels, canonical, spell
-from fairness_adversary.data._numbers import Conventions, NumberReader
-from fairness_adversary.data._outcomes import Outcome, apply_threshold, read_outcome, read_scores
-from fairness_adversary.data._request import Request
-from fairness_adversary.data._roles import role_columns, several
+from fairness_adversary.data.arrays import Bools, Floats, Ints
+from fairness_adversary.data.contents import Contents, Reading
+from fairness_adversary.data.frames import as_frame
+from fairness_adversary.data.groups import intersect, read_attribute, rows_in_groups
+from fairness_adversary.data.labels import PLACEHOLDERS, Labels, canonical, spell
+from fairness_adversary.data.numbers import Conventions, NumberReader
+from fairness_adversary.data.outcomes import Outcome, apply_threshold, read_outcome, read_scores
+from fairness_adversary.data.request import Request
+from fairness_adversary.data.roles import role_columns, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
-from fairness_adversary.tables._names import listing, quoted
+from fairness_adversary.tables.names import listing, quoted
 from fairness_adversary.wording import counted
 
 

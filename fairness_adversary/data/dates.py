@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Floats
+from fairness_adversary.data.arrays import Floats
 from fairness_adversary.errors import InputError
 
 _TIME = r"(?:[ t,]+[0-9]{1,2}:[0-9]{2}.*)?"

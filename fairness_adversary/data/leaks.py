@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools
-from fairness_adversary.data._features import Features, Values
+from fairness_adversary.data.arrays import Bools
+from fairness_adversary.data.features import Features, Values
 
 _SAMPLE_ROWS = 50_000
 _LEAST_ROWS = 10

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairness_adversary.data._labels import canonical, distinct
-from fairness_adversary.data._roles import (
+from fairness_adversary.data.labels import canonical, distinct
+from fairness_adversary.data.roles import (
     Roles,
     check_distinct,
     find_column,

@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._labels import distinct
-from fairness_adversary.data._numbers import Conventions, NumberReader, as_text, is_placeholder
+from fairness_adversary.data.labels import distinct
+from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder
 from fairness_adversary.errors import InputError
 
 _DIGITS_ONLY = r"[+-]?(?:[0-9., ]*[0-9]\.?(?:e[+-][0-9]+)?|inf)"

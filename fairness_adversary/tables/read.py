@@ -10,13 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._bytes import decompress, load, to_utf8
-from fairness_adversary.tables._delimited import read_delimited
-from fairness_adversary.tables._names import naming
-from fairness_adversary.tables._parquet import read_parquet
-from fairness_adversary.tables._records import read_records
-from fairness_adversary.tables._source import Source
-from fairness_adversary.tables._workbook import is_workbook, read_workbook
+from fairness_adversary.tables.bytes import decompress, load, to_utf8
+from fairness_adversary.tables.delimited import read_delimited
+from fairness_adversary.tables.names import naming
+from fairness_adversary.tables.parquet import read_parquet
+from fairness_adversary.tables.records import read_records
+from fairness_adversary.tables.source import Source
+from fairness_adversary.tables.workbook import is_workbook, read_workbook
 
 _JSON_OPENING = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
 _UNSUPPORTED = {

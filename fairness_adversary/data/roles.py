@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import closest, fold, listing, suggestion
+from fairness_adversary.tables.names import closest, fold, listing, suggestion
 
 _NEAR_MISS = 0.7
 

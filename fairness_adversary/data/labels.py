@@ -10,9 +10,9 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools, Ints, recode
+from fairness_adversary.data.arrays import Bools, Ints, recode
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import listing
+from fairness_adversary.tables.names import listing
 
 NO_VALUE = frozenset(
     {"?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n"}

@@ -16,8 +16,8 @@ import charset_normalizer
 import pyarrow as pa
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._limits import check_bytes, check_shape
-from fairness_adversary.tables._names import listing
+from fairness_adversary.tables.limits import check_bytes, check_shape
+from fairness_adversary.tables.names import listing
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools, Ints, recode
-from fairness_adversary.data._labels import (
+from fairness_adversary.data.arrays import Bools, Ints, recode
+from fairness_adversary.data.labels import (
     Labels,
     canonical,
     distinct,
@@ -15,7 +15,7 @@ from fairness_adversary.data._labels import (
     merge_spellings,
 )
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import listing, suggestion
+from fairness_adversary.tables.names import listing, suggestion
 
 MAX_GROUPS = 1_000
 JOINER = " & "

@@ -8,13 +8,13 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools, Floats, Ints, read_only, recode
-from fairness_adversary.data._dates import as_days, looks_like_date, read_dates
-from fairness_adversary.data._labels import PLACEHOLDERS, distinct, merge_spellings, spell
-from fairness_adversary.data._numbers import Conventions, NumberReader, as_text, is_placeholder
-from fairness_adversary.data._roles import Column
+from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only, recode
+from fairness_adversary.data.dates import as_days, looks_like_date, read_dates
+from fairness_adversary.data.labels import PLACEHOLDERS, distinct, merge_spellings, spell
+from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder
+from fairness_adversary.data.roles import Column
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import quoted
+from fairness_adversary.tables.names import quoted
 from fairness_adversary.wording import counted
 
 Values: TypeAlias = "Floats | pd.Categorical"

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from fairness_adversary.data._decisions import Decisions
-from fairness_adversary.data._interpret import interpret
-from fairness_adversary.data._numbers import Conventions
-from fairness_adversary.data._request import Request
+from fairness_adversary.data.decisions import Decisions
+from fairness_adversary.data.interpret import interpret
+from fairness_adversary.data.numbers import Conventions
+from fairness_adversary.data.request import Request
 from fairness_adversary.tables import read_table
-from fairness_adversary.tables._names import naming
+from fairness_adversary.tables.names import naming
 
 
 def read_decisions(

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._cells import frame_from_arrow
-from fairness_adversary.tables._limits import check_shape
-from fairness_adversary.tables._names import check_unique
+from fairness_adversary.tables.cells import frame_from_arrow
+from fairness_adversary.tables.limits import check_shape
+from fairness_adversary.tables.names import check_unique
 
 
 def as_frame(table: Any, wanted: Iterable[object] = ()) -> tuple[pd.DataFrame, dict[str, Hashable]]:

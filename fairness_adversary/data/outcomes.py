@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairness_adversary.data._arrays import Bools, Floats
-from fairness_adversary.data._labels import (
+from fairness_adversary.data.arrays import Bools, Floats
+from fairness_adversary.data.labels import (
     NO_VALUE,
     YES_NO,
     Labels,
@@ -17,9 +17,9 @@ from fairness_adversary.data._labels import (
     merge_spellings,
     spell,
 )
-from fairness_adversary.data._numbers import NumberReader
+from fairness_adversary.data.numbers import NumberReader
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import listing, quoted, suggestion
+from fairness_adversary.tables.names import listing, quoted, suggestion
 
 _MAX_LABELS = 1_000
 _REMEDY_FOR_SCORES = {

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.data._arrays import Floats, Ints, recode
-from fairness_adversary.data._contents import Lazy
-from fairness_adversary.data._decisions import Decisions
-from fairness_adversary.data._features import Features, Values
-from fairness_adversary.data._groups import group_key
-from fairness_adversary.data._labels import YES_NO, as_number, label_order
-from fairness_adversary.data._points import Encoding
-from fairness_adversary.data._roles import Column
+from fairness_adversary.data.arrays import Floats, Ints, recode
+from fairness_adversary.data.contents import Lazy
+from fairness_adversary.data.decisions import Decisions
+from fairness_adversary.data.features import Features, Values
+from fairness_adversary.data.groups import group_key
+from fairness_adversary.data.labels import YES_NO, as_number, label_order
+from fairness_adversary.data.points import Encoding
+from fairness_adversary.data.roles import Column
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import fold, listing
+from fairness_adversary.tables.names import fold, listing
 
 _SERIAL_OF_1970 = 25_569
 _MATCH_BITS = 36

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables._names import check_unique, quoted
+from fairness_adversary.tables.names import check_unique, quoted
 
 
 def frame_from_arrow(table: pa.Table) -> pd.DataFrame:
