@@ -61,10 +61,6 @@ class Labels:
         return [note] if merged else []
 
 
-def read_labels(cells: pd.Series) -> Labels:
-    return merge_spellings(*distinct(cells))
-
-
 def distinct(cells: pd.Series) -> tuple[Ints, pd.Index]:
     """Codes into the distinct cells, so that the slow work is done once for each."""
     try:
