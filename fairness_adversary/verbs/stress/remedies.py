@@ -34,8 +34,9 @@ def find_remedies(
     ]
     if (worst.pass_rate or 0) <= max_pass_rate:
         return tuple(remedies), None
-    # The strict rule comes first, as only it bounds what an untried attack could hide.
-    best = next((r for r in remedies if r.adequate), None) or max(
+    # Among equals the strict rule comes first, as only it bounds what an untried attack could hide.
+    adequate = (remedy for remedy in remedies if remedy.adequate)
+    best = min(adequate, key=lambda r: _rate(r.attack_passed), default=None) or max(
         remedies, key=lambda r: (_rate(r.control_passed) - _rate(r.attack_passed), r.reference_rows)
     )
     advice = (
