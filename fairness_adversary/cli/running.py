@@ -85,6 +85,7 @@ def _compute(verb: Callable[..., Any], given: dict[str, Any], common: CommonOpti
             )
         check_output(paths[output], [*others, *(common.plugin or []), *_audit_files(given)])
     with _stdout_to_stderr(), _progress_bars(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "invalid escape sequence")  # In POT's docstrings.
         warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
         with fa.use_plugins(*common.plugin or []):
             return verb(**given)
