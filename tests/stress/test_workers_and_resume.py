@@ -6,10 +6,10 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fairness_adversary as fa
-from fairness_adversary.verbs.stress.journal import Journal
 
 AUDIT = """
 import os, time
@@ -136,8 +136,18 @@ def test_other_files_are_refused_and_left_alone(lending, tmp_path, content, mess
     assert (tmp_path / "run").read_text() == content
 
 
-def test_a_run_saved_in_format_1_opens_whole():
-    path = Path(__file__).with_name("run_format_1.jsonl")
-    header, *lines = map(json.loads, path.read_text().splitlines())
-    journal = Journal.resume(path, header["settings"], None)
-    assert [json.loads(json.dumps(vars(trial))) for trial in journal.trials.values()] == lines
+def test_a_run_saved_in_format_1_resumes_whole(tmp_path):
+    content = Path(__file__).with_name("run_format_1.jsonl").read_text()
+    (tmp_path / "run").write_text(content)
+    row = np.arange(2000)
+    population = fa.Decisions.from_arrays(
+        group=row % 2, decision=row % 11 < 4 + 3 * (row % 2), features={"x": row % 7}
+    )
+    options = {"samplers": ["case-control"], "trials": 1, "save": tmp_path / "run"}
+    result = fa.stress(population, resume=True, **options)
+    assert (tmp_path / "run").read_text() == content
+    stored = {trial["arm"]: trial for trial in map(json.loads, content.splitlines()[1:])}
+    assert [(arm.shown_gap, arm.passes) for arm in result.arms] == [
+        (stored[arm.name]["shown_gap"], stored[arm.name]["status"] == "passed")
+        for arm in result.arms
+    ]

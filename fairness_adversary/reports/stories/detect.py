@@ -67,6 +67,8 @@ def _gaps(result: DetectResult, notation: Notation) -> str:
         if interval := result.estimated_gap_interval:
             words += f" (plausibly {notation.gap_span(interval, '')})"
         words += "."
+        if result.estimated_from not in ("model", "reference"):
+            words += " An imitation can understate it."
     return words
 
 
