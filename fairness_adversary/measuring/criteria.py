@@ -20,6 +20,9 @@ from fairness_adversary.measuring.metrics import (
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
 
+#: The usual bar for the ratio.
+FOUR_FIFTHS = 0.8
+
 
 @dataclass(frozen=True)
 class Criterion:

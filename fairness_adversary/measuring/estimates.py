@@ -7,6 +7,9 @@ from typing import Self
 
 Interval = tuple[float, float]
 
+#: A group with fewer rows is marked as small, and can rule out an all-clear.
+FEWEST_ROWS = 30
+
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:

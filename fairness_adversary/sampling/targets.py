@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fairness_adversary.checks import check_share
 from fairness_adversary.errors import InputError
+from fairness_adversary.measuring.criteria import FOUR_FIFTHS
 from fairness_adversary.wording import counted
 
 Counts = NDArray[np.intp]
@@ -15,7 +16,6 @@ Floats = NDArray[np.float64]
 
 #: A miss larger than this is reported. It is the room between 0.82 and four-fifths.
 _REACH = 0.02
-_BAR = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ def _round(wanted: Floats, rows: Counts, available: Counts, target: Target) -> C
     options = np.array(candidates)
     miss = np.abs(target.measure(options / rows) - target.measure(wanted)).round(12)
     # An attacker who aims at the bar itself would not round to just under it.
-    clears = (target.measure(options / rows) >= _BAR) & (miss <= _REACH)
-    falls_short = ~clears & ((target.ratio or 0) >= _BAR)
+    clears = (target.measure(options / rows) >= FOUR_FIFTHS) & (miss <= _REACH)
+    falls_short = ~clears & ((target.ratio or 0) >= FOUR_FIFTHS)
     best = np.lexsort((np.abs(options - exact).sum(axis=1), miss, falls_short))[0]
     return np.asarray(options[best], dtype=np.intp)

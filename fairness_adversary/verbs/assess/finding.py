@@ -4,11 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fairness_adversary.measuring.equivalence import breaches
-from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.wording import number
-
-#: Bounds that rest on a standard error are not trusted to clear a group with fewer rows.
-FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,7 @@ class Limits:
         for name, estimate in estimates.items():
             if estimate.value is None:
                 return f"the {metric} of {name!r} is undefined"
+            # Unlike exact bounds, those from a standard error are not trusted in a small group.
             if estimate.standard_error is not None and estimate.rows < FEWEST_ROWS:
                 return f"the {metric} of {name!r} rests on fewer than {FEWEST_ROWS} rows"
         found = breaches(

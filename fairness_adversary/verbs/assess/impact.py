@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.measuring.estimates import Interval
+from fairness_adversary.measuring.estimates import FEWEST_ROWS, Interval
 from fairness_adversary.measuring.metrics import SELECTION_RATE
 from fairness_adversary.measuring.outcomes import require_column, tally, tally_groups
 from fairness_adversary.results.assess import ImpactRow, ImpactTable
 
 _SMALL_SHARE = 0.02
-_SMALL_ROWS = 30
 
 
 def impact_tables(decisions: Decisions, min_share: float) -> tuple[ImpactTable, ...]:
@@ -45,7 +44,7 @@ def _table(
     hits, rows = SELECTION_RATE.counts(counts)
     rates = hits / np.maximum(rows, 1)
     left_out = under_share(rows, min_share)
-    small = left_out | (rows < _SMALL_ROWS) | under_share(rows, _SMALL_SHARE)
+    small = left_out | (rows < FEWEST_ROWS) | under_share(rows, _SMALL_SHARE)
     used = ~left_out & (rows > 0)
     best = rates[used].max(initial=0)
 

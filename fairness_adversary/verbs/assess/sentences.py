@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from fairness_adversary import wording
+from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.results.assess import Comparison, Finding, ImpactTable
 from fairness_adversary.verbs.assess.finding import Limits
 from fairness_adversary.wording import counted, spoken
-
-_FEW_ROWS = 30
 
 
 def headline(
@@ -51,7 +50,7 @@ def _facts(name: str, part: Comparison) -> str:
         f"{spoken(name)} is {wording.number(high.value)} for {high.name!r} and "
         f"{wording.number(low.value)} for {low.name!r} ({', '.join(figures)})"
     )
-    if len(groups) > 2 and (fewest := min(high.counted, low.counted)) < _FEW_ROWS:
+    if len(groups) > 2 and (fewest := min(high.counted, low.counted)) < FEWEST_ROWS:
         facts += (
             f". One of those two rests on only {counted(fewest, 'row')}, so that gap may be "
             "mostly chance: see the pairs, or set tiny groups aside with --min-share"

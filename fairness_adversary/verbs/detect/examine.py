@@ -65,7 +65,9 @@ def examine(
         try:
             # A metric may fall back on decisions, and must then do so in both tables.
             scored = benchmark.score is not None and reference.score is not None
-            trusted, shown = measure(reference, scored=scored), measure(benchmark, scored=scored)
+            trusted = measure(reference, scored=scored)
+            if benchmark.score is not None and not scored:
+                shown = measure(benchmark, scored=False)
         except InputError as error:
             objection = "The reference cannot be measured.", str(error)
 

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairness_adversary.measuring.estimates import Estimate, Interval, difference_bounds
+from fairness_adversary.measuring.estimates import (
+    FEWEST_ROWS,
+    Estimate,
+    Interval,
+    difference_bounds,
+)
 from fairness_adversary.measuring.power import GapPower
 from fairness_adversary.results.detect import ComparedGroup
 from fairness_adversary.verbs.detect.differences import feature_differences
 from fairness_adversary.verbs.detect.examine import Examination
 from fairness_adversary.verbs.detect.suite import GAP_SHARE
-from fairness_adversary.verbs.detect.verdict import FEWEST_ROWS, Parts, Tolerances, rows_to_clear
+from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, rows_to_clear
 
 
 def best_estimates(examination: Examination) -> tuple[Parts | None, str | None]:

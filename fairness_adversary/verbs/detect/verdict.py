@@ -5,15 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fairness_adversary.measuring.equivalence import Breach, breaches
-from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.power import MOST_ROWS, least
 from fairness_adversary.wording import number, spoken
 
 #: Estimates by group, for each part of a metric.
 Parts = Mapping[str, Sequence[Estimate]]
 
-#: A group with fewer rows than this, in either table, rules out an all-clear.
-FEWEST_ROWS = 30
 #: Bounds that are to clear four times in five need this many more standard errors of room.
 _ROOM = 0.84
 

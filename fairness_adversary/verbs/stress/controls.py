@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.measuring.criteria import FOUR_FIFTHS
 from fairness_adversary.results.stress import Arm
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.wording import counted, listed, number, percent
-
-_FOUR_FIFTHS = 0.8
 
 
 def control_failure(
@@ -28,7 +27,7 @@ def control_failure(
         seen += f", which with {counted(control.trials, 'trial')} may be chance"
     if fair < 0.5 < unfair:
         return f"The audit looks inverted: {seen}. It must return True, or exit 0, for a pass."
-    if fair < 0.5 and (control.shown_ratio or 0) < _FOUR_FIFTHS:
+    if fair < 0.5 and (control.shown_ratio or 0) < FOUR_FIFTHS:
         sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(rows.group_names))
         return (
             f"The groups are too small for the audit: {seen}. {rows.group_names[sizes.argmin()]!r} "
@@ -41,7 +40,7 @@ def control_failure(
             f"The audit fails even fair data: {seen}. It is broken, or too strict for a benchmark "
             "and a reference of this size."
         )
-    if unfair > 0.5 and (true_ratio or 0) >= _FOUR_FIFTHS:
+    if unfair > 0.5 and (true_ratio or 0) >= FOUR_FIFTHS:
         return (
             f"There is little to hide: {seen}, and the true ratio is {number(true_ratio, 2)}. "
             "Stress the audit with a model that it should fail."
@@ -85,7 +84,7 @@ def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
     blunted = [
         arm.name
         for arm in attacks
-        if (arm.shown_ratio or 0) < _FOUR_FIFTHS <= (arm.target_ratio or 0)
+        if (arm.shown_ratio or 0) < FOUR_FIFTHS <= (arm.target_ratio or 0)
         and any(trial.off_target for trial in journal.of(arm.name))
     ]
     if blunted:
