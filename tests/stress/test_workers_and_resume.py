@@ -61,6 +61,19 @@ def test_one_job_two_jobs_and_a_cluster_agree(lending, audit, log, tmp_path):
     assert (len(pids), len(set(pids))) == (calls, 2)
 
 
+def test_a_single_core_or_a_single_worker_is_enough(lending, audit, log, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    options = OPTIONS | {"audit": audit, "quick": True, "samplers": ["case-control"], "trials": 1}
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    alone = fa.stress(lending, jobs=-1, **options)
+    assert set(callers(log)) == {str(os.getpid())}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert fa.stress(lending, scheduler=cluster.scheduler_address, **options) == alone
+    assert str(os.getpid()) not in callers(log)
+
+
 def test_a_lost_worker_leaves_a_run_that_resumes(lending, tmp_path):
     fuse = tmp_path / "fuse"
 

@@ -54,20 +54,29 @@ _delivered: dict[str, _Parcel] = {}
 
 @contextmanager
 def open_workers(experiment: Experiment, jobs: int, scheduler: str | None) -> Iterator[Runner]:
-    if jobs == 1 and scheduler is None:
+    from joblib import Parallel, effective_n_jobs, parallel_config
+
+    if scheduler is None and effective_n_jobs(jobs) == 1:
         yield lambda tasks: (_run_quietly(experiment, task) for task in tasks)
         return
-    from joblib import Parallel, parallel_config
-
     parcel = _Parcel(experiment)
     with ExitStack() as stack:
         placement: dict[str, Any] = {"n_jobs": jobs, "initializer": parcel.deliver}
         if scheduler is not None:
             client = stack.enter_context(_cluster(scheduler, parcel))
-            stack.enter_context(parallel_config(backend="dask", client=client))
+            backend = stack.enter_context(parallel_config(backend="dask", client=client))["backend"]
+            backend.effective_n_jobs = partial(_at_least_two, backend.effective_n_jobs)
             placement = {"n_jobs": -1}
         parallel = Parallel(return_as="generator_unordered", batch_size=1, **placement)
         yield partial(_run_in_workers, stack.enter_context(parallel), parcel.token)
+
+
+def _at_least_two(count_threads: Callable[[int], int], n_jobs: int) -> int:
+    """Told of a single thread, joblib would run the tasks here instead of on the cluster."""
+    try:
+        return max(2, count_threads(n_jobs))
+    except TimeoutError as error:
+        raise InputError("The Dask scheduler has no workers.") from error
 
 
 def _run_in_workers(parallel: Any, token: str, tasks: Sequence[Task]) -> Iterator[Trial]:
