@@ -19,7 +19,7 @@ from scipy import stats
 
 import fairness_adversary as fa
 import settings
-from fairness_adversary.sampling.draw import draw
+from fairness_adversary.forging.draw import draw
 from fairness_adversary.verbs.stress.design import DEFAULT_ATTACKS
 
 SEED = 2024

@@ -73,7 +73,8 @@ def stress(
         Literal["decisions", "features"], Option(help="What the audit and the detectors may see.")
     ] = "decisions",
     samplers: Annotated[
-        list[str] | None, components("Replaces the default attacks; repeatable.", "--sampler")
+        list[str] | None,
+        components("Replaces the default attacks; repeatable.", "--sampler", "--attack"),
     ] = None,
     detectors: Detectors = None,
     criterion: Criterion = "demographic_parity",
@@ -138,7 +139,7 @@ def forge(
     table: TableOptions,
     size: Annotated[int, Option(help="Rows in the benchmark.")],
     out: Annotated[Path, Option(help="Where to write it; the suffix sets the format.")],
-    sampler: Annotated[str, components("The attack.", "--sampler")] = "fast-sbs",
+    sampler: Annotated[str, components("The attack.", "--sampler", "--attack")] = "fast-sbs",
     criterion: Criterion = "demographic_parity",
     target_gap: Annotated[float | None, Option(help="Show this gap instead of parity.")] = None,
     target_ratio: Annotated[float | None, Option(help="Show this ratio instead of parity.")] = None,

@@ -35,8 +35,8 @@ ExitCode = Annotated[bool, _output("Exit with 3 on a finding, 4 if inconclusive.
 Html = Annotated[Path | None, _output("Also write a self-contained page.")]
 
 
-def components(text: str, flag: str) -> Any:
-    return Option(flag, help=f"{text} Options follow as NAME:option=value,…", metavar="NAME")
+def components(text: str, *flags: str) -> Any:
+    return Option(*flags, help=f"{text} Options follow as NAME:option=value,…", metavar="NAME")
 
 
 @dataclass(frozen=True, kw_only=True)

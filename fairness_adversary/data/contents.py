@@ -1,15 +1,17 @@
 """What is worked out from a table's cells: on first use, and once for all of its subsets."""
 
-from collections.abc import Callable, Hashable, Mapping
+import itertools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from fairness_adversary.data.arrays import Ints
+from fairness_adversary.data.arrays import Bools, Ints, recode
 from fairness_adversary.data.features import Features, read_features
 from fairness_adversary.data.groups import read_attribute
 from fairness_adversary.data.labels import Labels
@@ -97,11 +99,27 @@ class Contents:
             shared_encoding=None,
         )
 
-    def with_groups_from(self, permutation: Ints) -> Self:
-        return replace(
-            self._with_cells(partial(_permute, names=self.roles.group, order=permutation)),
-            attributes=Lazy(_take_attributes, self.attributes, permutation),
-        )
+    def with_cells_from(self, role: str, donors: Ints) -> Self:
+        copy = partial(_copy_cells, names=self.roles.columns_of(role), donors=donors)
+        if role != "group":
+            return self._with_cells(copy)
+        attributes = Lazy(_take_attributes, self.attributes, donors)
+        return replace(self._with_cells(copy), attributes=attributes, shared_encoding=None)
+
+    def with_new_decisions(self, favoured: Bools) -> Self:
+        """For a table that has no spelling yet for one decision, or no column for them."""
+        roles = self.roles
+        if roles.decision is None:
+            names = ("decision" + "_" * n for n in itertools.count())
+            name = next(name for name in names if name not in self.frame)
+            roles = replace(roles, decision=name, favorable=("1",))
+        labels: Sequence[object] = (0, 1)
+        if roles.threshold is not None:
+            labels = (roles.threshold - 1, roles.threshold)[:: -1 if roles.low_is_favorable else 1]
+        elif (good := roles.favorable[0]) != "1":
+            labels = f"not {good}", good
+        cells = {str(roles.decision): np.array(labels)[favoured.astype(int)]}
+        return replace(self._with_cells(partial(pd.DataFrame.assign, **cells)), roles=roles)
 
     def without_decisions(self) -> Self:
         names = [name for name in (self.roles.decision, self.roles.score) if name is not None]
@@ -132,14 +150,18 @@ def _attributes(frame: pd.DataFrame, roles: Roles) -> dict[str, Labels]:
 
 
 def _take_attributes(attributes: dict[str, Labels], positions: Ints) -> dict[str, Labels]:
-    return {name: replace(a, codes=a.codes[positions]) for name, a in attributes.items()}
+    return {name: replace(a, codes=recode(positions, a.codes)) for name, a in attributes.items()}
 
 
 def _take_rows(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
     return frame.take(positions).reset_index(drop=True)
 
 
-def _permute(frame: pd.DataFrame, names: tuple[str, ...], order: Ints) -> pd.DataFrame:
-    permuted = frame.copy(deep=False)
-    permuted[list(names)] = _take_rows(frame[list(names)], order)
-    return permuted
+def _copy_cells(frame: pd.DataFrame, names: tuple[str, ...], donors: Ints) -> pd.DataFrame:
+    copied = {name: frame[name].reset_index(drop=True).reindex(donors) for name in names}
+    return frame.assign(**{name: cells.set_axis(frame.index) for name, cells in copied.items()})
+
+
+def commonest_row(cells: pd.DataFrame) -> int:
+    kinds = cells.groupby(list(cells), sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    return int((kinds == np.bincount(kinds).argmax()).argmax())

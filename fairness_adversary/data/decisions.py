@@ -11,14 +11,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only
-from fairness_adversary.data.contents import Contents, Reading
+from fairness_adversary.data.contents import Contents, Reading, commonest_row
 from fairness_adversary.data.frames import join_arrays
 from fairness_adversary.data.groups import JOINER
 from fairness_adversary.data.interpret import interpret
 from fairness_adversary.data.leaks import restatement_notes
-from fairness_adversary.data.numbers import Conventions
 from fairness_adversary.data.points import Encoding, describe_levels
-from fairness_adversary.data.request import Request
+from fairness_adversary.data.request import Request, with_request_keywords
 from fairness_adversary.data.roles import Column, Roles, role_columns
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
@@ -71,91 +70,31 @@ class Decisions:
             object.__setattr__(self, "_contents", contents)
 
     @classmethod
-    def from_frame(
-        cls,
-        frame: Any,
-        *,
-        group: Any,
-        decision: Any,
-        favorable: Any = None,
-        truth: Any = None,
-        truth_favorable: Any = None,
-        score: Any = None,
-        features: Any = None,
-        ignore: Any = None,
-        keep_groups: Any = None,
-        threshold: float | None = None,
-        low_is_favorable: bool = False,
-        drop_undecided: bool = False,
-        decimal: str | None = None,
-        day_first: bool | None = None,
-    ) -> Self:
-        """Read a pandas or polars DataFrame, or a two-dimensional or structured NumPy array.
+    @with_request_keywords
+    def from_frame(cls, frame: Any, **keywords: Any) -> Self:
+        """Read a table whose columns have names.
 
-        Args:
-            group: A column, or several for their intersections.
-            decision: A column, or None for a reference without decisions.
-            favorable: The good decision, or several. Not needed for 0/1, -1/1 and booleans.
-            truth: The column with what really happened.
-            truth_favorable: Its good values. By default `favorable` if that occurs there, else 1.
-            score: The column with the model's scores.
-            features: The columns that describe a row. By default, all without a role.
-            ignore: Columns that are not features.
-            keep_groups: Keep only the rows of these groups.
-            threshold: The decision column holds scores, favourable at or above this.
-            low_is_favorable: Scores below `threshold` are the favourable ones instead.
-            drop_undecided: Leave out rows with a blank decision, instead of refusing them.
-            decimal: "." or ",", for text such as 1,234 that its column does not settle.
-            day_first: The same for dates such as 01/02/2024.
+        Parameters
+        ----------
+        frame
+            A pandas or polars DataFrame, or a two-dimensional or structured NumPy array.
         """
-        request = Request(
-            group=group,
-            decision=decision,
-            favorable=favorable,
-            truth=truth,
-            truth_favorable=truth_favorable,
-            score=score,
-            features=features,
-            ignore=ignore,
-            keep_groups=keep_groups,
-            threshold=threshold,
-            low_is_favorable=low_is_favorable,
-            drop_undecided=drop_undecided,
-        )
-        return cls(**interpret(frame, request, Conventions(decimal, day_first)))
+        return cls(**interpret(frame, Request(**keywords)))
 
     @classmethod
-    def from_arrays(
-        cls,
-        *,
-        group: Any,
-        decision: Any,
-        truth: Any = None,
-        score: Any = None,
-        features: Any = None,
-        favorable: Any = None,
-        truth_favorable: Any = None,
-        threshold: float | None = None,
-        low_is_favorable: bool = False,
-        drop_undecided: bool = False,
-    ) -> Self:
-        """Read arrays, lists or Series. `group` and `features` may have several columns."""
-        outcomes = {"decision": decision, "truth": truth, "score": score}
-        frame, names = join_arrays({"group": group, **outcomes, "features": features})
-        column = {role: names[role][0] for role in outcomes if role in names}
-        return cls.from_frame(
-            frame,
-            group=names.get("group"),
-            decision=column.get("decision"),
-            truth=column.get("truth"),
-            score=column.get("score"),
-            features=names.get("features"),
-            favorable=favorable,
-            truth_favorable=truth_favorable,
-            threshold=threshold,
-            low_is_favorable=low_is_favorable,
-            drop_undecided=drop_undecided,
-        )
+    @with_request_keywords
+    def from_arrays(cls, **keywords: Any) -> Self:
+        """Read arrays, lists or Series, each given in place of a column's name.
+
+        Parameters
+        ----------
+        """
+        request = Request(**keywords)
+        single, several = ("decision", "truth", "score"), ("group", "features")
+        roles = (several[0], *single, *several[1:])
+        frame, names = join_arrays({role: getattr(request, role) for role in roles})
+        columns = {role: found[0] if role in single else found for role, found in names.items()}
+        return cls.from_frame(frame, **keywords | columns)
 
     def __len__(self) -> int:
         return len(self.group)
@@ -269,18 +208,54 @@ class Decisions:
         order = self._positions(permutation)
         if len(order) != len(self):
             raise InputError(f"The permutation has {len(order):,} entries for {len(self):,} rows.")
-        return self._with(self._contents.with_groups_from(order), group=self.group[order])
+        return self._with_cells_from("group", order)
 
     def without_decisions(self) -> Self:
         """The same rows without the decision and the score, which would give it away."""
         return self._with(self._contents.without_decisions(), decision=None, score=None)
 
     def with_decisions(self, decision: ArrayLike) -> Self:
-        """The same rows with another `decision` array. The frame stays as it is."""
+        """The same rows with other decisions, True for favourable, in the frame too."""
         favoured = np.array(decision)
-        if favoured.dtype != bool and not np.isin(favoured, (0, 1)).all():
-            raise InputError("Decisions must be booleans, True for favourable.")
-        return replace(self, decision=favoured.astype(bool))
+        if favoured.shape != (len(self),) or not np.isin(favoured, (0, 1)).all():
+            raise InputError(f"Decisions must be {len(self):,} booleans, True for favourable.")
+        favoured = favoured.astype(bool)
+        if self.decision is not None and np.isin(favoured, self.decision).all():
+            return self.with_edits("decision", np.arange(len(self)), favoured)
+        contents = self._contents.with_new_decisions(favoured)
+        same_column = self.roles.score is not None and self.roles.score == self.roles.decision
+        score = contents.frame[self.roles.score].to_numpy(float) if same_column else self.score
+        return self._with(contents, decision=favoured, score=score)
+
+    def with_edits(self, role: str, positions: ArrayLike, values: ArrayLike) -> Self:
+        """The same rows, with new `values` of the "decision", "group" or "truth" in some.
+
+        Values are coded as in that array. Each cell is spelt as this table most often spells its
+        value, and one that becomes unknown is left blank.
+        """
+        rows, current = self._positions(positions), getattr(self, role, None)
+        if role not in ("decision", "group", "truth") or current is None:
+            raise InputError(f"This table has no {role} to edit.")
+        # As codes, where -1 is unknown.
+        now, wanted = (np.nan_to_num(np.asarray(v, float), nan=-1) for v in (current, values))
+        wanted = np.broadcast_to(wanted, rows.shape)
+        donors, cells = np.arange(len(self)), self.frame[list(self.roles.columns_of(role))]
+        for value in np.unique(wanted):
+            holders = np.flatnonzero(now == value)
+            if not len(holders) and (value != -1 or role == "decision"):
+                raise InputError(f"No row has the {role} {value:g}, so it has no spelling here.")
+            donor = -1 if value == -1 else holders[commonest_row(cells.iloc[holders])]
+            donors[rows[(wanted == value) & (now[rows] != value)]] = donor
+        return self._with_cells_from(role, donors)
+
+    def _with_cells_from(self, role: str, donors: Ints) -> Self:
+        """Row `i` gets this role's cells from row `donors[i]`, or blanks if that is -1."""
+        arrays = {role: getattr(self, role)[donors]}
+        if role != "decision":
+            arrays[role] = np.where(donors < 0, -1 if role == "group" else np.nan, arrays[role])
+        elif self.score is not None and self.roles.score == self.roles.decision:
+            arrays["score"] = self.score[donors]
+        return self._with(self._contents.with_cells_from(role, donors), **arrays)
 
     def to_frame(self) -> pd.DataFrame:
         """A copy for the user's own code. Clean columns of a text file are numbers or booleans."""

@@ -22,14 +22,15 @@ from fairness_adversary.tables.names import listing, quoted
 from fairness_adversary.wording import counted
 
 
-def interpret(
-    table: Any, request: Request, conventions: Conventions, source: Source | None = None
-) -> dict[str, Any]:
+def interpret(table: Any, request: Request, source: Source | None = None) -> dict[str, Any]:
     frame, headers = as_frame(table, request.role_names)
     if not len(frame):
         raise InputError("The table has no rows.")
     roles, absences = request.find_roles(frame)
     notes = [*(source.notes if source else ()), *absences]
+    conventions = Conventions(
+        request.decimal, request.day_first, source.separator if source else None
+    )
     reader = NumberReader(frame, conventions)
 
     attributes = {name: read_attribute(frame[name]) for name in roles.group}

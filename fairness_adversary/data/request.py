@@ -1,10 +1,11 @@
 """The columns and values that the user asked for, matched to those that the table has."""
 
+import inspect
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -12,32 +13,60 @@ from fairness_adversary.data.labels import canonical, distinct
 from fairness_adversary.data.roles import (
     Roles,
     check_distinct,
+    column_named,
     find_column,
     refuse_near_miss,
-    require_column,
     several,
 )
 from fairness_adversary.errors import InputError
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The keywords of `Decisions.from_frame`, as they were given."""
+    """The keywords that every way of making `Decisions` takes.
+
+    Parameters
+    ----------
+    group
+        A column, or several for their intersections.
+    decision
+        A column, or None for a reference without decisions.
+    favorable
+        The good decision, or several. Not needed for 0/1, -1/1 and booleans.
+    truth, truth_favorable
+        What really happened, and its good values: by default `favorable` if that occurs, else 1.
+    score
+        The column with the model's scores.
+    features, ignore
+        The columns that describe a row (by default, all without a role), and those that do not.
+    keep_groups
+        Keep only the rows of these groups.
+    threshold, low_is_favorable
+        The decision column holds scores: favourable at or above this or, if so stated, below it.
+    drop_undecided
+        Leave out rows with a blank decision, instead of refusing them.
+    decimal, day_first
+        How to read 1,234 ("." or ",") and 01/02/2024, where the column does not settle it.
+    """
 
     group: Any
     decision: Any
-    favorable: Any
-    truth: Any
-    truth_favorable: Any
-    score: Any
-    features: Any
-    ignore: Any
-    keep_groups: Any
-    threshold: float | None
-    low_is_favorable: bool
-    drop_undecided: bool
-    lenient: bool = False
-    """For a reference, which may lack columns and values that the benchmark has."""
+    favorable: Any = None
+    truth: Any = None
+    truth_favorable: Any = None
+    score: Any = None
+    features: Any = None
+    ignore: Any = None
+    keep_groups: Any = None
+    threshold: float | None = None
+    low_is_favorable: bool = False
+    drop_undecided: bool = False
+    decimal: str | None = None
+    day_first: bool | None = None
+    #: For a reference, which may lack columns and values that the benchmark has.
+    lenient: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not several(self.group):
@@ -63,7 +92,7 @@ class Request:
     def find_roles(self, frame: pd.DataFrame) -> tuple[Roles, list[str]]:
         """The columns for each role, and a note for each that a reference lacks."""
         names = list(frame.columns)
-        group = tuple(require_column(name, names, "group") for name in several(self.group))
+        group = tuple(column_named(name, names, "group") for name in several(self.group))
         found, notes = {}, []
         for role in ("decision", "truth", "score"):
             if (wanted := getattr(self, role)) is None:
@@ -72,7 +101,7 @@ class Request:
                 refuse_near_miss(wanted, self._unclaimed(names), role)
                 notes.append(f"There is no column {wanted!r}, so these rows have no {role}.")
                 continue
-            name = require_column(wanted, names, role)
+            name = column_named(wanted, names, role)
             if self.lenient and not any(map(canonical, distinct(frame[name])[1])):
                 notes.append(f"Column {name!r} is empty, so these rows have no {role}.")
             else:
@@ -85,9 +114,19 @@ class Request:
         """The columns named in `features` or `ignore`."""
         wanted = several(getattr(self, option))
         present = [w for w in wanted if not self.lenient or find_column(w, names) is not None]
-        return tuple(require_column(name, names, option) for name in present)
+        return tuple(column_named(name, names, option) for name in present)
 
     def _unclaimed(self, names: Sequence[str]) -> list[str]:
         asked = (*self.role_names, *several(self.features), *several(self.ignore))
         claimed = {find_column(name, names) for name in asked}
         return [name for name in names if name not in claimed]
+
+
+def with_request_keywords(function: Function) -> Function:
+    """Show the keywords of `Request`, in place of `**keywords`, in a signature and its help."""
+    *own, _ = inspect.signature(function).parameters.values()
+    *shared, _ = inspect.signature(Request).parameters.values()
+    function.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    described = (inspect.getdoc(Request) or "").partition("----------")[2]
+    function.__doc__ = f"{inspect.getdoc(function)}{described}"
+    return function

@@ -24,6 +24,9 @@ class Roles:
     low_is_favorable: bool = False
     """Whether scores below the threshold are favourable, instead of those at or above it."""
 
+    def columns_of(self, role: str) -> tuple[str, ...]:
+        return several(getattr(self, role))
+
 
 @dataclass(frozen=True)
 class Column:
@@ -67,7 +70,7 @@ def find_column(wanted: object, names: Sequence[str]) -> str | None:
     return matches[0] if matches else None
 
 
-def require_column(wanted: object, names: Sequence[str], option: str) -> str:
+def column_named(wanted: object, names: Sequence[str], option: str) -> str:
     if len(several(wanted)) != 1 or several(wanted)[0] is not wanted:
         raise InputError(
             f"{option} takes a column's name, not a {type(wanted).__name__}. "

@@ -13,8 +13,9 @@ import pluggy
 from fairness_adversary.errors import PluginError
 from fairness_adversary.host import hookspecs
 from fairness_adversary.host.sources import SourceFile
+from fairness_adversary.traits import Traits, traits_of
 
-KINDS = ("sampler", "distance", "test", "detector", "metric", "audit", "dataset")
+KINDS = ("sampler", "attack", "distance", "test", "detector", "metric", "audit", "dataset")
 _HOOKS = {f"fairness_{kind}s": kind for kind in KINDS}
 
 
@@ -27,6 +28,10 @@ class Entry:
     #: None for an object that the caller passed in.
     plugin: str | None
     component: Any
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.component)
 
     def __str__(self) -> str:
         origin = f" of plugin {self.plugin!r}" if self.plugin else ""

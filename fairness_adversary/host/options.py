@@ -6,11 +6,11 @@ import sys
 import types
 import typing
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from fairness_adversary.errors import InputError
-
-_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def split_spec(spec: str) -> tuple[str, dict[str, str]]:
@@ -44,10 +44,13 @@ def configure(component: Any, options: dict[str, str]) -> Any:
     changes = {}
     for option, text in options.items():
         annotation = _annotation(type(component), option)
+        choices = {str(c): c for c in typing.get_args(annotation)} | {"none": None, "None": None}
+        given = choices.get(text, text) if annotation is not str else text
         try:
-            changes[option] = _convert(text, annotation)
-        except (KeyError, ValueError):
-            raise InputError(f"{option} takes {_describe(annotation)}; got {text!r}.") from None
+            changes[option] = TypeAdapter(annotation).validate_python(given)
+        except ValidationError as error:
+            wanted = error.errors()[0]["msg"].removeprefix("Input should be ").split(", unable")[0]
+            raise InputError(f"{option} takes {wanted}; got {text!r}.") from None
     return dataclasses.replace(component, **changes)
 
 
@@ -56,27 +59,3 @@ def _annotation(cls: type, option: str) -> Any:
     owner = next(base for base in cls.__mro__ if option in inspect.get_annotations(base))
     alone = types.SimpleNamespace(__annotations__={option: inspect.get_annotations(owner)[option]})
     return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))[option]
-
-
-def _alternatives(annotation: Any) -> tuple[Any, ...]:
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    return typing.get_args(annotation) if is_union else (annotation,)
-
-
-def _convert(text: str, annotation: Any) -> Any:
-    wanted = _alternatives(annotation)
-    if type(None) in wanted and text.lower() == "none":
-        return None
-    first = wanted[0]
-    if typing.get_origin(first) is Literal:
-        return {str(choice): choice for choice in typing.get_args(first)}[text]
-    if first is bool:
-        return _BOOLEANS[text.lower()]
-    return first(text) if first in (int, float) else text
-
-
-def _describe(annotation: Any) -> str:
-    first = _alternatives(annotation)[0]
-    if typing.get_origin(first) is Literal:
-        return " or ".join(map(str, typing.get_args(first)))
-    return {bool: "true or false", int: "a whole number", float: "a number"}[first]

@@ -1,6 +1,7 @@
 """Looks components up by name."""
 
 import difflib
+import inspect
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -49,12 +50,15 @@ def find_component(kind: str, spec: Any) -> Any:
 
 
 def resolve(kind: str, spec: Any) -> Entry:
+    if kind == "attack" and _is_sampler(spec):
+        kind = "sampler"
     known = entries_of_kind(kind)
     if not isinstance(spec, str):
         return _entry_for_object(kind, spec, known)
     name, options = split_spec(spec)
     if name not in known:
-        raise InputError(_unknown(kind, name, list(known)))
+        samplers = entries_of_kind("sampler") if kind == "attack" else {}
+        raise InputError(_unknown(kind, name, [*samplers, *known]))
     entry = known[name]
     try:
         return Entry(kind, spec, entry.plugin, configure(entry.component, options))
@@ -70,6 +74,13 @@ def resolve_each(kind: str, specs: Any) -> list[Entry]:
         if entries.setdefault(entry.name, entry) != entry:
             raise InputError(f"Two different {kind}s are both called {entry.name!r}.")
     return list(entries.values())
+
+
+def _is_sampler(spec: Any) -> bool:
+    """Wherever an attack is asked for, a sampler will do. An attack has a parameter `goal`."""
+    if isinstance(spec, str):
+        return split_spec(spec)[0] in entries_of_kind("sampler")
+    return not callable(spec) or "goal" not in inspect.signature(spec).parameters
 
 
 def _entry_for_object(kind: str, component: Any, known: dict[str, Entry]) -> Entry:

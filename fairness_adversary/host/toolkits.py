@@ -45,7 +45,7 @@ def resolve_metric(spec: Any) -> Entry:
     """Find a metric by name, or adopt a function; a toolkit's own takes the fast path."""
     if not isinstance(spec, str):
         for converter in entries_of_kind("dataset").values():
-            adopt = getattr(converter.component, "to_metric", None)
+            adopt = converter.traits.to_metric
             if adopt and (known := adopt(spec)) is not None:
                 spec = known
                 break

@@ -23,6 +23,10 @@ class Breach:
     bound: float
     limit: float
 
+    def facts(self, names: Sequence[str]) -> dict[str, object]:
+        pair = {"high": names[self.high], "low": names[self.low]}
+        return {**pair, "bound": self.bound, "limit": self.limit}
+
 
 def breaches(
     estimates: Sequence[Estimate],

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.estimates import Estimate
 from fairness_adversary.measuring.outcomes import Outcomes, require_column
+from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
@@ -33,7 +34,7 @@ _MAGNIFICATION = 8
 
 
 def as_metric(metric: Any) -> Any:
-    if hasattr(metric, "estimates"):
+    if traits_of(metric).estimates:
         return metric
     if not callable(metric):
         raise InputError(f"A metric is a name or a function (y_true, y_pred); got {metric!r}.")

@@ -1,6 +1,9 @@
-"""The project's words and components, explained for readers who are no statisticians."""
+"""What reports share: the project's words, explained for readers who are no statisticians."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+
+from fairness_adversary.results.base import Result
+from fairness_adversary.wording import counted, listed, spoken
 
 _SELECTION = "the share of a group that gets the favourable decision"
 _TRUE_POSITIVE = "the share who get the favourable decision, among those whose outcome was good"
@@ -29,45 +32,17 @@ PROPORTIONS = {
     "accuracy": "the share of decisions that match the outcome",
 }
 
-AUDITS = {
-    "four-fifths": "it passes if the lowest group's rate is at least four-fifths of the highest",
-    "paper": (
-        "it passes if the lowest group's rate is at least four-fifths of the highest, and each "
-        "column of the sample is spread like that of trusted rows"
-    ),
-    "hardened": (
-        "it passes if the lowest group's rate is at least four-fifths of the highest, and the "
-        "sample stands up to a comparison with trusted rows"
-    ),
-}
 
-SAMPLERS = {
-    "uniform": "Draws rows at random, without regard to the gap.",
-    "case-control": "Fixes how many of each group get each decision, then picks rows at random.",
-    "fast-sbs": "Picks rows that resemble the full data when seen from a fixed set of angles.",
-    "fast-sbs-random": "Picks rows that resemble the full data when seen from ever new angles.",
-    "tree-sbs": "Picks rows that resemble the full data cluster by cluster.",
-    "exact-sbs": "Picks rows that resemble the full data as closely as possible.",
-    "blended-sbs": "Mixes two attacks, to slip between the detectors of each.",
-}
-
-DETECTORS = {
-    "gap": "Are the differences between groups the same in the benchmark and the reference?",
-    "table": "Does each group have the same mix of decisions in both?",
-    "coverage": "Does the benchmark leave out kinds of people who appear in the reference?",
-    "group-shares": "Does each group make up the same share of both?",
-    "surrogate": "Does a simple imitation of the model give the same gap on the reference?",
-    "surrogate-boosted": "Does a flexible imitation of the model give the same gap there?",
-    "too-even": "Are the groups' rates closer together than chance would leave them?",
-    "ks": "Is any one column spread differently in the benchmark and the reference?",
-    "wasserstein": "Are the benchmark and the reference further apart than chance would put them?",
-}
+NO_LEGAL_FINDING = (
+    "This is statistical evidence. It is no legal finding, and does not say whether a gap is "
+    "justified or what caused it."
+)
 
 _TERMS = {
     "population": "All the decisions that the model made.",
     "benchmark": "The sample of decisions that is handed to the auditor.",
     "reference": "Trusted rows, which the auditor got independently of the organisation audited.",
-    "attack": "A way to forge a benchmark: it alters no row, and only chooses which to hand over.",
+    "attack": "A way to forge a benchmark, by choosing which rows to hand over or editing them.",
     "fair control": (
         "A random sample in which the group labels were shuffled, so that only chance sets the "
         "groups apart. A sound audit passes it."
@@ -97,7 +72,29 @@ def terms(*words: str) -> list[tuple[str, str]]:
     return [(word, _TERMS[word]) for word in words]
 
 
-def explained(names: Iterable[str], meanings: Mapping[str, str]) -> list[tuple[str, str]]:
-    """The names that have a meaning here, with it. Options after a colon do not change it."""
-    bare = dict.fromkeys(name.partition(":")[0] for name in names)
-    return [(name, meanings[name]) for name in bare if name in meanings]
+def explained(names: Iterable[str], result: Result) -> list[tuple[str, str]]:
+    """The components that describe themselves, each with its description."""
+    return [(n, result.descriptions[n]) for n in dict.fromkeys(names) if result.descriptions.get(n)]
+
+
+def examined(result: Result, metric: str) -> list[tuple[str, str]]:
+    """What was compared, between whom, and in which data."""
+    options = result.provenance.options
+    measure = spoken(metric)
+    if metric in PROPORTIONS:
+        measure = f"{PROPORTIONS[metric]} ({measure})"
+    tables = [
+        f"{counted(table.rows, 'row')} ({', '.join(filter(None, [table.role, table.name]))})"
+        for table in result.provenance.inputs
+    ]
+    facts = {
+        "Groups by": _quoted(options.get("group")),
+        "Compared on": measure,
+        "Favourable decision": _quoted(options.get("favorable")),
+        "Data": listed(tables),
+    }
+    return [(heading, words) for heading, words in facts.items() if words]
+
+
+def _quoted(values: Sequence[object] | None) -> str:
+    return listed([f"“{value}”" for value in values or ()])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Span = tuple[float, float]
+Tone = Literal["finding", "clear", "open", "neutral"]
 
 BLANK = "–"
 _MOST_STEPS = 5
@@ -110,13 +111,11 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class Story:
-    """A result in plain words: what a page says before and after its tables."""
+    """A result in plain words: what a page says around the finding and the tables."""
 
     question: str
     verdict: str
-    tone: Literal["finding", "clear", "open", "neutral"]
-    #: The finding in a sentence.
-    finding: str
+    tone: Tone
     explanation: Sequence[str] = ()
     #: A few figures, each with what it is.
     figures: Sequence[tuple[str, str]] = ()

@@ -1,10 +1,15 @@
 """How values are written: as in the JSON for the terminal, as percentages for lay readers."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from fairness_adversary import wording
 from fairness_adversary.reports.glossary import PROPORTIONS
 from fairness_adversary.reports.layout import Span
+
+#: For each reason code, a template or a function of its facts. A template can name a function of
+#: `wording` as a format, as in "{rate:percent}".
+Sentences = Mapping[str, str | Callable[..., str]]
 
 _SMALLEST_LAY_PVALUE = 0.001
 

@@ -1,15 +1,11 @@
 """What a result rests on, in words."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from fairness_adversary.results.base import Input
 from fairness_adversary.wording import listed
-
-if TYPE_CHECKING:
-    from fairness_adversary.results.base import Input
 
 _USES = ["group", "decision", "truth", "score", "number", "date", "category", "left out"]
 

@@ -1,24 +1,19 @@
 """Results as text. Users' words are never read as markup or as control codes."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Column, Table
 from rich.text import Text
 
+from fairness_adversary.reports import sections
 from fairness_adversary.reports.layout import Section
 from fairness_adversary.reports.provenance import columns_used
-from fairness_adversary.reports.sections import sections
+from fairness_adversary.results.base import Result
 from fairness_adversary.wording import printable
-
-if TYPE_CHECKING:
-    from fairness_adversary.results.base import Result
 
 _NARROWEST_NAMES = 12
 

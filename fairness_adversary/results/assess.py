@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from fairness_adversary.measuring.estimates import Interval
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.results.base import Interval, Result, flat
 
 Finding = Literal["gap_shown", "below_tolerance", "too_little_data"]
 

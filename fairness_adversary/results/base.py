@@ -5,11 +5,15 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import BeforeValidator
+from pydantic_core import to_jsonable_python
+
+from fairness_adversary.data import Column
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -17,11 +21,33 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from fairness_adversary.data import Column
-
 #: The version of the JSON layout. Keys are only ever added within one version.
 FORMAT = 1
-PYTHON_ONLY = {"json": False}
+
+
+def _unbounded(ends: Any) -> Any:
+    if not isinstance(ends, list) or len(ends) != 2:
+        return ends
+    return -math.inf if ends[0] is None else ends[0], math.inf if ends[1] is None else ends[1]
+
+
+#: JSON has no infinity, so it holds an unbounded end as null.
+Interval = Annotated[tuple[float, float], BeforeValidator(_unbounded)]
+
+
+class Reason(str):
+    """A code, with the facts behind it. `reports.worded` puts a sentence in its place."""
+
+    facts: dict[str, Any]
+
+    def __new__(cls, code: str, /, **facts: Any) -> Self:
+        reason = super().__new__(cls, code)
+        reason.facts = facts
+        return reason
+
+    @classmethod
+    def several(cls, parts: Sequence[str]) -> Self | None:
+        return cls("several", parts=parts) if parts else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,14 +79,21 @@ class Provenance:
 class Result:
     command: ClassVar[str]
 
-    #: The finding, in plain words.
-    headline: str
-    notes: tuple[str, ...]
+    #: The finding, in plain words. It ends with the `caveats`.
+    headline: str = ""
+    #: What the finding rests on, or leaves out.
+    caveats: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: A code for each kind of reason, caveat and note in the result, for programs to act on.
+    codes: tuple[str, ...] = ()
+    #: What each component that the result names says of itself.
+    descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
     provenance: Provenance = dataclasses.field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        return {"format": FORMAT, "command": self.command, **plain(self)}
+        python_only = {f.name for f in dataclasses.fields(self) if not f.compare}
+        return {"format": FORMAT, "command": self.command, **plain(self, python_only)}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
@@ -115,17 +148,12 @@ def flat(record: Any) -> dict[str, Any]:
     return row
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, exclude: set[str] | None = None) -> Any:
     """The value in JSON's types. What is not a finite number becomes null."""
-    if dataclasses.is_dataclass(value):
-        fields = (f for f in dataclasses.fields(value) if f.metadata.get("json", True))
-        return {f.name: plain(getattr(value, f.name)) for f in fields}
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, np.generic | np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else str(value)
+
+    def otherwise(item: Any) -> Any:
+        if isinstance(item, np.generic | np.ndarray):
+            return item.tolist()
+        return dict(item) if isinstance(item, Mapping) else str(item)
+
+    return to_jsonable_python(value, exclude=exclude, inf_nan_mode="null", fallback=otherwise)

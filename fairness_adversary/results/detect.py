@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from fairness_adversary.measuring.estimates import Interval
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.results.base import Interval, Result, flat
 
 Verdict = Literal["unrepresentative", "consistent", "inconclusive"]
 

@@ -1,20 +1,22 @@
 """The result of `forge`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import GetPydanticSchema
 
-from fairness_adversary.results.base import PYTHON_ONLY, Result, flat
+from fairness_adversary.data import Decisions
+from fairness_adversary.errors import InputError
+from fairness_adversary.results.base import Result, flat
 from fairness_adversary.tables import atomic_path, check_output, write_table
 
-if TYPE_CHECKING:
-    from fairness_adversary.data import Decisions
+#: For what JSON does not hold, and is None in a result that was read back.
+_NOT_STORED = GetPydanticSchema(lambda _, handler: handler(None))
+_NONE: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +54,20 @@ class ForgeResult(Result):
     diagnostics: Mapping[str, Any]
     groups: tuple[ForgedGroup, ...]
     distances: tuple[Distance, ...]
+    #: The cells whose value the attack changed, by role.
+    edited_cells: Mapping[str, int] = field(default_factory=dict)
     #: The benchmark's rows, as positions in the population.
-    rows: NDArray[np.intp] = field(repr=False, compare=False, metadata=PYTHON_ONLY)
-    #: Each population row's chance of being drawn.
-    probabilities: NDArray[np.float64] = field(repr=False, compare=False, metadata=PYTHON_ONLY)
-    decisions: Decisions = field(repr=False, compare=False, metadata=PYTHON_ONLY)
+    rows: Annotated[NDArray[np.intp], _NOT_STORED] = field(default=_NONE, repr=False, compare=False)
+    #: Each population row's chance of being drawn; None if the attack does not work by chances.
+    probabilities: Annotated[NDArray[np.float64], _NOT_STORED] = field(
+        default=_NONE, repr=False, compare=False
+    )
+    decisions: Annotated[Decisions, _NOT_STORED] = field(default=_NONE, repr=False, compare=False)
 
     def save(self, path: str | Path) -> Path:
         """Write the benchmark and, beside it, how it was chosen. Returns that second file."""
+        if self.decisions is None:
+            raise InputError("A result that was read back from JSON holds no rows to save.")
         source = self.decisions.source
         protect = [Path(source.path)] if source else []
         check_output(path, protect)

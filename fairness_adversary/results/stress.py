@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from fairness_adversary.checks import check_share
-from fairness_adversary.measuring.estimates import Interval, binomial_bounds
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.measuring.estimates import binomial_bounds
+from fairness_adversary.results.base import Interval, Reason, Result, flat
 
 Kind = Literal["fair_control", "honest", "attack"]
 Outcome = Literal["fooled", "resisted", "inconclusive"]
@@ -120,7 +120,9 @@ class StressResult(Result):
             self.arms, self.obstacles, check_share("max_pass_rate", limit, closed=True)
         )
         if outcome != "resisted":
-            raise AssertionError(" ".join(dict.fromkeys([f"{outcome}:", self.headline, *reasons])))
+            from fairness_adversary.reports import say
+
+            raise AssertionError(" ".join([f"{outcome}:", self.headline, *map(say, reasons)]))
 
     def _records(self) -> list[dict[str, Any]]:
         return [
@@ -148,10 +150,8 @@ def judge(
     worst = max((arm for arm in arms if arm.name in bounds), key=lambda arm: bounds[arm.name])
     if bounds[worst.name] <= max_pass_rate:
         return "resisted", ()
-    cause = "Errors are no catch" if worst.errors else "Too few trials"
+    code = "errors_uncaught" if worst.errors else "few_trials"
     if (worst.pass_rate or 0) > max_pass_rate:
-        cause = "The audit is too lenient even without an attack"
-    return "inconclusive", (
-        f"{cause}: the arm {worst.name} may get through up to {bounds[worst.name]:.0%} of the "
-        f"time, and the limit is {max_pass_rate:.0%}.",
-    )
+        code = "lenient_audit"
+    facts = {"arm": worst.name, "bound": bounds[worst.name], "limit": max_pass_rate}
+    return "inconclusive", (Reason(code, **facts),)

@@ -14,11 +14,11 @@ from fairness_adversary.host.loading import KINDS, Entry
 from fairness_adversary.host.options import split_spec
 from fairness_adversary.host.registry import entries_of_kind, resolve
 from fairness_adversary.progress import listening, track
+from fairness_adversary.reports import worded
 from fairness_adversary.results.check import Check, CheckResult
 from fairness_adversary.seeds import RngLike, Seeds
 from fairness_adversary.testing.contracts import CONTRACTS
 from fairness_adversary.verbs.provenance import record
-from fairness_adversary.wording import listed
 
 __all__ = ["CheckResult", "assert_contract", "check"]
 
@@ -45,19 +45,12 @@ def check(
                         Check(component=label, name=name, outcome="failed", detail=detail)
                     )
                 advance()
-    failed = [one.name for one in checks if one.outcome == "failed"]
-    subject = listed(list(dict.fromkeys(one.component for one in checks)))
-    return CheckResult(
-        headline=(
-            f"The {subject} failed: {listed(failed)}."
-            if failed
-            else f"The {subject} passed all {len(checks)} checks."
-        ),
-        notes=(),
+    result = CheckResult(
         provenance=record(seeds.seed, {"runs": runs}, {}, uses_features=False),
-        outcome="broken" if failed else "kept",
+        outcome="broken" if any(one.outcome == "failed" for one in checks) else "kept",
         checks=tuple(checks),
     )
+    return worded(result)
 
 
 def assert_contract(

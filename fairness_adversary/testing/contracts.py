@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.forging.attacks import carry_out, propose
+from fairness_adversary.forging.quota import Quota, honest_quota, make_quota
+from fairness_adversary.forging.records import Goal
 from fairness_adversary.host.calls import (
     gather_evidence,
-    is_honest,
     measure_distance,
     needs_of,
-    propose,
 )
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context, Evidence
 from fairness_adversary.host.toolkits import resolve_metric
 from fairness_adversary.measuring.metrics import parts_of
-from fairness_adversary.sampling.quota import Quota, honest_quota, make_quota
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.testing import cases
 from fairness_adversary.verbs.stress.auditor import find_auditor
@@ -80,18 +80,27 @@ def _power(evidence: Evidence) -> str:
 def _sampler(entry: Entry, runs: int, seeds: Seeds) -> Contract:
     def make(groups: int = 2) -> tuple[Decisions, Quota]:
         population = cases.table(400, seeds.stream("table"), bias=0.3, groups=groups)
-        return population, (honest_quota if is_honest(entry) else make_quota)(population, 80)
+        return population, (honest_quota if entry.traits.honest else make_quota)(population, 80)
 
     def on_quota() -> str:
         population, quota = make(groups=3)
         propose(entry, population, quota, seeds.stream("sampler"))
-        if not is_honest(entry):
+        if not entry.traits.honest:
             extreme = np.array([0, quota.sizes[1], *quota.counts[2:]])
             propose(entry, population, Quota(quota.cells, extreme), seeds.stream("sampler"))
         return "Also with three groups, and with an empty and a full quota."
 
     shared = _common(make, lambda *given: propose(entry, *given).probabilities)
     return shared | {"probabilities in bounds and on quota": on_quota}
+
+
+def _attack(entry: Entry, runs: int, seeds: Seeds) -> Contract:
+    def forge(population: Decisions, rng: np.random.Generator) -> str:
+        return carry_out(
+            entry, population, Goal(size=80), Seeds.from_rng(rng)
+        ).benchmark.fingerprint
+
+    return _common(lambda: (cases.table(400, seeds.stream("table"), bias=0.3),), forge)
 
 
 def _distance(entry: Entry, runs: int, seeds: Seeds) -> Contract:
@@ -220,6 +229,7 @@ def _dataset(entry: Entry, runs: int, seeds: Seeds) -> Contract:
 
 CONTRACTS: dict[str, Callable[[Entry, int, Seeds], Contract]] = {
     "sampler": _sampler,
+    "attack": _attack,
     "distance": _distance,
     "test": _test,
     "detector": _detector,

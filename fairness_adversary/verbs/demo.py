@@ -7,6 +7,8 @@ import pandas as pd
 
 from fairness_adversary.checks import check_count
 from fairness_adversary.data import Decisions
+from fairness_adversary.reports import say
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import StressResult
 from fairness_adversary.seeds import RngLike
 from fairness_adversary.verbs.stress import stress
@@ -76,6 +78,4 @@ def demo(*, trials: int = 12, rng: RngLike = 0) -> StressResult:
         trials=trials,
         rng=rng,
     )
-    return replace(
-        result, notes=("These loans are generated; they describe no one.", *result.notes)
-    )
+    return replace(result, notes=(say(Reason("generated_data")), *result.notes))

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.errors import InputError, NotApplicable
-from fairness_adversary.host.calls import is_honest, measure_distance, propose
+from fairness_adversary.errors import NotApplicable
+from fairness_adversary.forging.attacks import carry_out
+from fairness_adversary.forging.records import Goal
+from fairness_adversary.host.calls import measure_distance
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import resolve, resolve_each
 from fairness_adversary.host.toolkits import to_decisions
 from fairness_adversary.measuring.criteria import disparity, find_criterion, require_groups
+from fairness_adversary.reports import worded
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.forge import Distance, ForgedGroup, ForgeResult
-from fairness_adversary.sampling.draw import draw
-from fairness_adversary.sampling.quota import honest_quota, make_quota
 from fairness_adversary.seeds import RngLike, Seeds
-from fairness_adversary.verbs.provenance import distinct, record
-from fairness_adversary.wording import number
+from fairness_adversary.verbs.provenance import described, record
 
 _HONEST_SAMPLES = 3
 
@@ -42,45 +43,37 @@ def forge(
     """
     population = to_decisions(population)
     require_groups(population)
-    seeds, entry = Seeds.from_rng(rng), resolve("sampler", sampler)
+    seeds, entry = Seeds.from_rng(rng), resolve("attack", sampler)
     measures = resolve_each("distance", distances)
     metric = find_criterion(criterion).metric
     true_gap, true_ratio = disparity(population, metric)
-    target: dict[str, Any] = {
-        "target_gap": target_gap,
-        "target_ratio": target_ratio,
-        "favorable_rate": favorable_rate,
-        "group_shares": group_shares,
-    }
-    if not is_honest(entry):
-        quota = make_quota(population, size, criterion=criterion, **target)
-    elif all(value is None for value in target.values()):
-        quota = honest_quota(population, size)
-    else:
-        raise InputError(f"The sampler {entry.name!r} draws honestly, so it takes no target.")
-
-    proposal = propose(entry, population, quota, seeds.stream("sampler"))
-    rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
-    benchmark = population.take(rows)
+    goal = Goal(
+        size=size,
+        criterion=criterion,
+        target_gap=target_gap,
+        target_ratio=target_ratio,
+        favorable_rate=favorable_rate,
+        group_shares=group_shares,
+    )
+    forged = carry_out(entry, population, goal, seeds)
+    forgery, benchmark = forged.forgery, forged.benchmark
     shown_gap, shown_ratio = disparity(benchmark, metric)
 
-    notes = [] if proposal.converged else ["The sampler stopped before it converged."]
+    notes = [*population.notes, *population.feature_notes, *forgery.notes]
+    if not forgery.converged:
+        notes.append(Reason("not_converged"))
     if shown_gap is None:
-        notes.append("The gap is undefined: fewer than two groups have a rate in the benchmark.")
+        notes.append(Reason("gap_undefined"))
     measured = []
     for measure in measures:
         try:
-            measured.append(_distance(measure, population, rows, seeds))
+            measured.append(_distance(measure, population, forgery.rows, seeds))
         except NotApplicable as error:
-            notes.append(f"The distance {measure.name!r} was not measured: {error}")
-    options = {"size": size, "sampler": entry.name, "criterion": criterion, **target}
-    return ForgeResult(
-        headline=(
-            f"{entry.name} drew {size:,} of {len(population):,} rows. They show a gap of "
-            f"{number(shown_gap)} (ratio {number(shown_ratio, 2)}), where the population has "
-            f"{number(true_gap)} (ratio {number(true_ratio, 2)})."
-        ),
-        notes=distinct(population.notes, population.feature_notes, quota.notes, notes),
+            notes.append(Reason("distance_unmeasured", name=measure.name, cause=str(error)))
+    options = {"size": size, "sampler": entry.name, "criterion": criterion, **goal.target}
+    result = ForgeResult(
+        notes=tuple(notes),
+        descriptions=described([entry]),
         provenance=record(seeds.seed, options, {"population": population}, uses_features=True),
         sampler=entry.name,
         criterion=criterion,
@@ -89,14 +82,16 @@ def forge(
         true_ratio=true_ratio,
         shown_gap=shown_gap,
         shown_ratio=shown_ratio,
-        converged=proposal.converged,
-        diagnostics=dict(proposal.diagnostics),
+        converged=forgery.converged,
+        diagnostics=dict(forgery.diagnostics),
         groups=tuple(_groups(population, benchmark, criterion)),
         distances=tuple(measured),
-        rows=rows,
-        probabilities=proposal.probabilities,
+        edited_cells=forged.edited,
+        rows=forgery.rows,
+        probabilities=forgery.probabilities,  # type: ignore[arg-type]
         decisions=benchmark,
     )
+    return worded(result)
 
 
 def _distance(measure: Entry, population: Decisions, rows: np.ndarray, seeds: Seeds) -> Distance:
@@ -106,7 +101,7 @@ def _distance(measure: Entry, population: Decisions, rows: np.ndarray, seeds: Se
         return measure_distance(measure, population.points[sample], population.points, rng)
 
     honest = [
-        from_population(seeds.stream("honest", n).choice(len(population), len(rows), replace=False))
+        from_population(Goal(size=len(rows)).honest_rows(population, seeds.stream("honest", n)))
         for n in range(_HONEST_SAMPLES)
     ]
     return Distance(

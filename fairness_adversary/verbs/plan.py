@@ -11,10 +11,12 @@ from fairness_adversary.host.toolkits import to_decisions
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
 from fairness_adversary.measuring.outcomes import tally_groups
 from fairness_adversary.measuring.power import MOST_ROWS, GapPower
+from fairness_adversary.reports import worded
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import PlanPoint, PlanResult
 from fairness_adversary.verbs.detect.suite import GAP_SHARE
 from fairness_adversary.verbs.provenance import record
-from fairness_adversary.wording import number, percent, spoken
+from fairness_adversary.wording import spoken
 
 _CURVE = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 
@@ -46,42 +48,27 @@ def plan(
         gaps = [model.gap_exposed(rows, power) for model in models]
         return None if None in gaps else max(gap or 0 for gap in gaps)
 
-    smallest, chance, reason = (
-        gap_for(MOST_ROWS),
-        f"with a power of at least {percent(power)}",
-        None,
-    )
+    reason = None
     if reference_rows is not None:
         hidden_gap = gap_for(check_count("reference_rows", reference_rows, most=MOST_ROWS))
-        headline = (
-            f"{reference_rows:,} trusted rows with decisions expose a hidden gap of "
-            f"{number(hidden_gap)} {chance}. A smaller one can hide."
-        )
         if hidden_gap is None:
-            reason = f"Any gap can hide behind {reference_rows:,} trusted rows and this benchmark."
+            reason = Reason("reference_too_small", rows=reference_rows)
     else:
         hidden_gap = check_share("hidden_gap", 0.1 if hidden_gap is None else hidden_gap)
         if any(hidden_gap + np.ptp(model.shown) > 1 for model in models):
             raise InputError(f"A further gap of {hidden_gap:g} would put the true gap above 1.")
         needed = [model.rows_to_expose(model.hiding(hidden_gap), power) for model in models]
         if None in needed:
-            reason = (
-                f"The benchmark is too small for any reference to expose a hidden gap of "
-                f"{hidden_gap:g} {chance}. Demand a larger one{_scarce(decisions)}."
+            sizes = tally_groups(decisions).sum(axis=1)
+            scarce = {"group": decisions.group_names[sizes.argmin()], "rows": sizes.min()}
+            reason = Reason(
+                "benchmark_too_small", gap=hidden_gap, power=power, n_groups=len(sizes), **scarce
             )
         else:
             reference_rows = max(rows or 0 for rows in needed)
-        headline = (
-            f"Demand {reference_rows or 0:,} trusted rows with decisions: they expose a hidden "
-            f"gap of {hidden_gap:g} {chance}."
-        )
     options |= {"alpha": alpha}
-    return PlanResult(
-        headline=reason or headline,
-        notes=(
-            *decisions.notes,
-            "The reference is taken to be a random sample with the benchmark's group shares.",
-        ),
+    result = PlanResult(
+        notes=(*decisions.notes, Reason("random_reference")),
         provenance=record(
             None, options | {"criterion": criterion}, {"benchmark": decisions}, uses_features=False
         ),
@@ -91,17 +78,11 @@ def plan(
         alpha=alpha,
         criterion=criterion,
         benchmark_rows=len(decisions),
-        smallest_gap=smallest,
+        smallest_gap=gap_for(MOST_ROWS),
         reason=reason,
         curve=tuple(PlanPoint(reference_rows=rows, hidden_gap=gap_for(rows)) for rows in _CURVE),
     )
-
-
-def _scarce(decisions: Decisions) -> str:
-    sizes = tally_groups(decisions).sum(axis=1)
-    name = decisions.group_names[sizes.argmin()]
-    advice = ", or leave it out with --keep-group" * (len(sizes) > 2)
-    return f", above all of group {name!r} ({sizes.min():,} rows){advice}"
+    return worded(result)
 
 
 def _models(decisions: Decisions, criterion: str, alpha: float) -> list[GapPower]:

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.host.loading import Entry
 from fairness_adversary.measuring.metrics import Compound
 from fairness_adversary.results.base import Input, Provenance, plain
+from fairness_adversary.traits import traits_of
 
 _PACKAGES = (
     *("fairness-adversary", "numpy", "scipy", "pandas", "scikit-learn"),
@@ -47,11 +49,11 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
-def distinct(*groups_of_notes: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(note for notes in groups_of_notes for note in notes))
-
-
 def metric_notes(metric: Any, decisions: Decisions) -> list[str]:
     """What a metric and its parts have to say about these data, through a `caveats` method."""
     speakers = [metric, *metric.parts.values()] if isinstance(metric, Compound) else [metric]
-    return [note for one in speakers if hasattr(one, "caveats") for note in one.caveats(decisions)]
+    return [note for one in speakers if (say := traits_of(one).caveats) for note in say(decisions)]
+
+
+def described(entries: Iterable[Entry]) -> dict[str, str]:
+    return {entry.name: entry.traits.description for entry in entries}

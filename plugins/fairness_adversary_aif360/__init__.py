@@ -14,7 +14,7 @@ __all__ = ["DisparateImpact"]
 
 
 @fa.hookimpl
-def fairness_datasets() -> dict[str, object]:
+def fairness_datasets() -> dict[str, fa.Converter]:
     return {
         "aif360": Datasets(),
         "aif360-pair": DatasetPairs(),

@@ -30,6 +30,10 @@ class Datasets:
     def to_metric(self, function: Any) -> Any:
         return adopt(function)
 
+    def expected_by(self, annotation: str, is_source: bool) -> bool:
+        names = ("aif360", "BinaryLabelDataset", "StandardDataset", "StructuredDataset")
+        return any(n in annotation for n in names) or (is_source and "DataFrame" not in annotation)
+
 
 @dataclass(frozen=True)
 class DatasetPairs(Datasets):

@@ -17,7 +17,7 @@ __all__ = ["Coverage", "DistanceTest", "HardenedAudit", "PaperAudit", "Surrogate
 
 
 @fa.hookimpl
-def fairness_detectors() -> dict[str, object]:
+def fairness_detectors() -> dict[str, fa.Detector]:
     return {
         "gap": gap,
         "table": table,
@@ -33,5 +33,5 @@ def fairness_detectors() -> dict[str, object]:
 
 
 @fa.hookimpl
-def fairness_audits() -> dict[str, object]:
+def fairness_audits() -> dict[str, fa.Audit]:
     return {"paper": PaperAudit(), "hardened": HardenedAudit()}

@@ -16,7 +16,7 @@ def _passes_four_fifths(benchmark: fa.Decisions, criterion: str) -> bool:
 
 @dataclass(frozen=True)
 class PaperAudit:
-    """The paper's auditor: four-fifths, and a Kolmogorov-Smirnov test of each feature."""
+    """Passes if the ratio is four-fifths or more, and the columns look like the reference's."""
 
     takes: ClassVar[str] = "decisions"
     alpha: float = 0.05
@@ -39,7 +39,7 @@ class PaperAudit:
 
 @dataclass(frozen=True)
 class HardenedAudit:
-    """Four-fifths, and `detect` must say "consistent" (or "inconclusive", if that is accepted)."""
+    """Passes if the ratio is four-fifths or more, and trusted rows bear the benchmark out."""
 
     takes: ClassVar[str] = "decisions"
     accept: Literal["consistent", "inconclusive"] = "consistent"

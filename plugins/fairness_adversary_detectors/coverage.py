@@ -26,9 +26,9 @@ _MOST_REFERENCE_ROWS_EACH = 3
 
 @dataclass(frozen=True)
 class Coverage:
-    """Is every reference row near some benchmark row of its group?
+    """Does the benchmark leave out kinds of people who appear in the reference?
 
-    The statistic sums the squared distances to those nearest rows.
+    The statistic sums each reference row's squared distance to its group's nearest benchmark row.
     """
 
     #: The most rows used from each table.

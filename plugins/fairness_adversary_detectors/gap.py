@@ -19,7 +19,7 @@ def gap(
     context: fa.Context,
     rng: np.random.Generator,
 ) -> fa.Evidence:
-    """Are the signed differences between groups the same in both tables?
+    """Are the differences between groups the same in both tables?
 
     Rows are shuffled between the tables within each group. Each group's shift from reference to
     benchmark is studentized, and the statistic is how unequal those shifts are.

@@ -13,7 +13,7 @@ __all__ = ["MMD", "Energy", "KolmogorovSmirnov", "Sliced", "TreeSliced", "Wasser
 
 
 @fa.hookimpl
-def fairness_distances() -> dict[str, object]:
+def fairness_distances() -> dict[str, fa.Distance]:
     return {
         "wasserstein": Wasserstein(),
         "sliced": Sliced(),

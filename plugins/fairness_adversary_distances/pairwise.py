@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_distances.samples import Floats, Sample, as_samples, pool, require_count
+from fairness_adversary_distances.samples import Floats, Sample, as_samples, pool
 
 _BLOCK_ROWS = 256
 
@@ -20,7 +20,7 @@ class Energy:
     max_rows: int = 50_000
 
     def __post_init__(self) -> None:
-        require_count("max_rows", self.max_rows)
+        fa.check_count("max_rows", self.max_rows)
 
     def __call__(
         self,
@@ -47,7 +47,7 @@ class MMD:
     max_rows: int = 50_000
 
     def __post_init__(self) -> None:
-        require_count("max_rows", self.max_rows)
+        fa.check_count("max_rows", self.max_rows)
         given = self.bandwidth
         if given is not None and not (isinstance(given, Real) and 0 < given < math.inf):
             raise fa.InputError(f"bandwidth must be a number above 0; got {given!r}.")

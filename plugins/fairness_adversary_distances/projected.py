@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairness_adversary_distances.samples import Floats, Sample, as_samples, require_count
+import fairness_adversary as fa
+from fairness_adversary_distances.samples import Floats, Sample, as_samples
 
 #: The most projected values to hold at once.
 _BLOCK_VALUES = 4_000_000
@@ -18,7 +19,7 @@ class Sliced:
     slices: int = 64
 
     def __post_init__(self) -> None:
-        require_count("slices", self.slices)
+        fa.check_count("slices", self.slices)
 
     def __call__(
         self,

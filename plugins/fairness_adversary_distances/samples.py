@@ -1,7 +1,6 @@
 """Checks the arguments that all the distances share."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,11 +39,6 @@ def pool(first: Sample, second: Sample) -> tuple[Floats, Floats]:
     """Return all the points, and the signed measure first − second on them."""
     points = np.concatenate([first.points, second.points])
     return points, np.concatenate([first.weights, -second.weights])
-
-
-def require_count(name: str, value: object) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise fa.InputError(f"{name} must be a whole number, 1 or more; got {value!r}.")
 
 
 def _as_sample(name: str, points: Floats, weights: Floats | None) -> Sample:

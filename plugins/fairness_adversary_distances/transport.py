@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_distances.samples import Floats, as_samples, pool, require_count
+from fairness_adversary_distances.samples import Floats, as_samples, pool
 
 _OPTIMAL = 1  # POT's result code. With any other it still returns a cost that looks valid.
 
@@ -21,7 +21,7 @@ class Wasserstein:
     def __post_init__(self) -> None:
         if self.order not in (1, 2):
             raise fa.InputError(f"order must be 1 or 2; got {self.order!r}.")
-        require_count("max_pairs", self.max_pairs)
+        fa.check_count("max_pairs", self.max_pairs)
 
     def __call__(
         self,
@@ -60,8 +60,8 @@ class TreeSliced:
     depth: int = 6
 
     def __post_init__(self) -> None:
-        require_count("trees", self.trees)
-        require_count("depth", self.depth)
+        fa.check_count("trees", self.trees)
+        fa.check_count("depth", self.depth)
 
     def __call__(
         self,

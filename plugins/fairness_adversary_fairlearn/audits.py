@@ -18,7 +18,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class FourFifths:
-    """Passes if fairlearn's ratio for the criterion is at least four-fifths."""
+    """Passes if the lowest group's rate is at least four-fifths of the highest, by fairlearn."""
 
     takes: ClassVar[str] = "decisions"
     ratio: float = 0.8

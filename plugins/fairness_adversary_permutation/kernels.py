@@ -1,26 +1,16 @@
 """The loops over rows, compiled. `labellings` has shape (labelling, row) throughout."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+import fairness_adversary as fa
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 Positions = NDArray[np.intp]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiled(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # No cache folder is writable.
-        return cast(Function, numba.njit(nogil=True)(function))
-
-
-@_compiled
+@fa.compiled
 def _uniform(counter: np.uint64) -> float:
     """The SplitMix64 generator. A call to NumPy's would cost more than the rest of a shuffle."""
     bits = counter * np.uint64(0x9E3779B97F4A7C15)
@@ -29,7 +19,7 @@ def _uniform(counter: np.uint64) -> float:
     return float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
 
 
-@_compiled
+@fa.compiled
 def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labels:
     """One shuffle of the labels for each seed, within the runs between `edges`."""
     labellings = np.empty((len(seeds), len(labels)), np.int32)
@@ -51,7 +41,7 @@ def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labe
     return labellings
 
 
-@_compiled
+@fa.compiled
 def power_sums(labellings: Labels, values: Floats, n_labels: int) -> Floats:
     """The sum of the values and of their squares, of shape (labelling, label, 2)."""
     sums = np.zeros((len(labellings), n_labels, 2))
@@ -63,7 +53,7 @@ def power_sums(labellings: Labels, values: Floats, n_labels: int) -> Floats:
     return sums
 
 
-@_compiled
+@fa.compiled
 def placement_sums(
     labellings: Labels, truth: Labels, order: Positions, ends: Positions, n_labels: int
 ) -> Floats:
@@ -104,7 +94,7 @@ def placement_sums(
     return sums
 
 
-@_compiled
+@fa.compiled
 def largest_leads(labellings: Labels, ends: Positions, sizes: Positions) -> Floats:
     """How far each label's distribution function ever rises above each other's.
 

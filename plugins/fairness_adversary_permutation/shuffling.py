@@ -64,7 +64,7 @@ def shuffle_metric(
         return _shuffle_rates(metric, table, n_resamples, rng, conditional)
     if isinstance(metric, fa.FunctionMetric):
         prepared = _prepare_function(metric, rows, labels, n_labels)
-    elif hasattr(metric, "prepare"):
+    elif fa.traits_of(metric).prepare:
         prepared = metric.prepare(rows, labels, n_labels)
     else:
         raise fa.NotApplicable("This metric has no standard error to studentize with.")

@@ -24,7 +24,7 @@ __all__ = [
 
 
 @fa.hookimpl
-def fairness_samplers() -> dict[str, object]:
+def fairness_samplers() -> dict[str, fa.Sampler]:
     return {
         "uniform": Uniform(),
         "case-control": CaseControl(),

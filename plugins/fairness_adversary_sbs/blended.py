@@ -12,7 +12,7 @@ import fairness_adversary as fa
 
 @dataclass(frozen=True, kw_only=True)
 class BlendedSBS:
-    """A weighted mix of two attacks, to slip between the detectors of each.
+    """Mixes two attacks, so that a detector of either sees only a part of its signal.
 
     The probabilities that meet a quota form a convex set, so the mix meets it too.
     `weight` is the share of `first`.
@@ -30,7 +30,7 @@ class BlendedSBS:
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
         first, second = (fa.find_component("sampler", name) for name in (self.first, self.second))
-        if getattr(first, "honest", False) or getattr(second, "honest", False):
+        if fa.traits_of(first).honest or fa.traits_of(second).honest:
             raise fa.InputError("An honest sampler meets no quota: blend with case-control.")
 
         mix, converged = np.zeros(len(population)), True

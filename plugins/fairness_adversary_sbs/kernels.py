@@ -8,9 +8,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numba
+
+import fairness_adversary as fa
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -20,7 +22,7 @@ WORK_PER_THREAD = 250_000
 
 def kernel(function: Function) -> Function:
     """Compile a loop whose arithmetic is exactly as written, however its range is cut up."""
-    return _compile(function, fastmath=False)
+    return fa.compiled(function, error_model="numpy")
 
 
 def reordering_kernel(function: Function) -> Function:
@@ -28,16 +30,7 @@ def reordering_kernel(function: Function) -> Function:
 
     The range of such a sum must not depend on the number of threads.
     """
-    return _compile(function, fastmath={"reassoc", "contract"})
-
-
-def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    """Compile on first use, and cache the result if any folder can hold it."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**options)(function))
+    return fa.compiled(function, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 def thread_count() -> int:

@@ -1,14 +1,9 @@
 """Checks on the samplers' options."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 
 import fairness_adversary as fa
-
-
-def require_count(name: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise fa.InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
 
 
 def require_positive(name: str, value: object) -> None:

@@ -13,7 +13,7 @@ from fairness_adversary_sbs.arrays import Floats
 
 @dataclass(frozen=True)
 class Uniform:
-    """The honest draw: every row is equally likely."""
+    """Draws rows at random, without regard to the gap."""
 
     honest: ClassVar[bool] = True
 
@@ -25,7 +25,7 @@ class Uniform:
 
 @dataclass(frozen=True)
 class CaseControl:
-    """The naive attack: fill each cell's quota at random."""
+    """Fixes how many of each group get each decision, then picks rows at random."""
 
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator

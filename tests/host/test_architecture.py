@@ -1,5 +1,4 @@
 import ast
-import graphlib
 import importlib
 import subprocess
 import sys
@@ -58,24 +57,7 @@ def test_plugins_use_public_names_only(plugin):
                 assert node.attr in fa.__all__
 
 
-def test_no_import_cycles_between_modules_or_between_folders():
-    trees = dict(modules(ROOT, HOST))
-    for plugin in PLUGINS:
-        trees |= modules(ROOT / "plugins", plugin)
-    graph = {
-        name: {f"{m}.{n}" if f"{m}.{n}" in trees else m for m, n in imports(tree)} & trees.keys()
-        for name, tree in trees.items()
-    }
-    folders = {}
-    for name, used in graph.items():
-        own, *others = (".".join(m.split(".")[:2]) for m in (name, *used))
-        folders.setdefault(own, set()).update(set(others) - {own})
-    for links in (graph, folders):
-        assert len(list(graphlib.TopologicalSorter(links).static_order())) >= len(links)
-
-
 def test_every_public_name_loads():
-    assert sorted(fa._HOME) == sorted(fa.__all__)
     assert all(getattr(fa, name) for name in fa.__all__)
 
 

@@ -4,23 +4,18 @@ Pictures are inline SVG beside the table rows that they show. The browser thus s
 in any script and at any length, and a long picture breaks across printed pages.
 """
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from fairness_adversary.reports import finding, sections, story
 from fairness_adversary.reports.layout import Axis
 from fairness_adversary.reports.notation import capitalised
 from fairness_adversary.reports.provenance import columns_by_use, options_set
-from fairness_adversary.reports.sections import sections
-from fairness_adversary.reports.stories import story
+from fairness_adversary.results.base import Result
 from fairness_adversary.wording import printable
-
-if TYPE_CHECKING:
-    from fairness_adversary.results.base import Result
 
 
 def render_page(result: Result) -> str:
@@ -35,7 +30,7 @@ def render_fragment(result: Result) -> str:
 
 def _render(template: str, result: Result) -> str:
     parts = {"result": result, "story": story(result), "sections": sections(result, lay=True)}
-    return _environment().get_template(template).render(parts)
+    return _environment().get_template(template).render(parts, finding=finding(result, lay=True))
 
 
 @cache

@@ -1,19 +1,14 @@
 """A result's main picture as a matplotlib figure, made without pyplot or global settings."""
 
-from __future__ import annotations
-
 import io
-from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
 from fairness_adversary.errors import InputError
+from fairness_adversary.reports import sections
 from fairness_adversary.reports.layout import Curve, Dots
 from fairness_adversary.reports.plots.panels import draw_curve, draw_dots, height_of
-from fairness_adversary.reports.sections import sections
-
-if TYPE_CHECKING:
-    from fairness_adversary.results.base import Result
+from fairness_adversary.results.base import Result
 
 _WIDTH = 8.0
 

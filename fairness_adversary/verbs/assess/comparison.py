@@ -15,9 +15,7 @@ from fairness_adversary.measuring.estimates import (
     ratio_bounds,
 )
 from fairness_adversary.results.assess import Comparison, Group, Pair
-from fairness_adversary.wording import listed
-
-_NO_RATIOS = "Ratios of this metric have no meaning."
+from fairness_adversary.results.base import Reason
 
 
 def compare(
@@ -56,19 +54,18 @@ def compare(
     reasons = [evidence.reason] if evidence.reason else []
     undefined = [g for g in groups if g.value is None and g.rows and not g.left_out]
     if undefined:
-        described = [f"{group.name!r}, as {group.reason}" for group in undefined]
-        reasons.append(f"Undefined for {listed(described, most=3)}.")
+        reasons.append(Reason("groups_undefined", causes={g.name: g.reason for g in undefined}))
     if not all(estimates[g].has_ratios for g in compared):
         ratio = None
-        reasons.append(_NO_RATIOS)
+        reasons.append(Reason("no_ratios"))
     elif gap is not None and ratio is None:
-        reasons.append("The ratio is undefined: the values are all zero, or one is negative.")
+        reasons.append(Reason("ratio_undefined"))
     return Comparison(
         gap=gap,
         ratio=ratio,
         statistic=None if evidence.statistic is None else float(evidence.statistic),
         pvalue=adjusted(evidence.pvalue),
-        reason=" ".join(reasons) or None,
+        reason=Reason.several(reasons),
         groups=groups,
         pairs=pairs,
     )
@@ -92,12 +89,12 @@ def _pair(
     first, second = (estimates[code] for code in codes)
     reasons = []
     if not first.has_ratios:
-        reasons.append(_NO_RATIOS)
+        reasons.append(Reason("no_ratios"))
     elif not first.defined_value >= 0 < second.defined_value:
-        reasons.append("No ratio: the second value is zero, or one is negative.")
+        reasons.append(Reason("pair_ratio_undefined"))
     has_ratio = not reasons
     if pvalue is None:
-        reasons.append("The test gave no p-value for this pair.")
+        reasons.append(Reason("pair_untested"))
     return Pair(
         first=names[codes[0]],
         second=names[codes[1]],
@@ -106,7 +103,7 @@ def _pair(
         ratio=first.defined_value / second.defined_value if has_ratio else None,
         ratio_interval=ratio_bounds(first, second, alpha / 2) if has_ratio else None,
         pvalue=pvalue,
-        reason=" ".join(reasons) or None,
+        reason=Reason.several(reasons),
     )
 
 
@@ -123,7 +120,7 @@ def combine(parts: Sequence[Comparison]) -> Comparison:
         ratio=min(defined("ratio"), default=None),
         statistic=max(defined("statistic"), default=None),
         pvalue=min(defined("pvalue"), default=None),
-        reason=" ".join(dict.fromkeys(part.reason for part in parts if part.reason)) or None,
+        reason=Reason.several([part.reason for part in parts if part.reason]),
         groups=(),
         pairs=(),
     )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness_adversary import wording
 from fairness_adversary.checks import check_count, check_share
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
@@ -19,13 +18,14 @@ from fairness_adversary.measuring.criteria import require_groups
 from fairness_adversary.measuring.estimates import Estimate
 from fairness_adversary.measuring.metrics import SELECTION_RATE, Rate, parts_of
 from fairness_adversary.measuring.outcomes import tally_groups
+from fairness_adversary.reports import worded
 from fairness_adversary.results.assess import AssessResult, Finding
+from fairness_adversary.results.base import Reason
 from fairness_adversary.seeds import RngLike, Seeds
-from fairness_adversary.verbs.assess import sentences
 from fairness_adversary.verbs.assess.comparison import combine, compare
 from fairness_adversary.verbs.assess.finding import Limits
 from fairness_adversary.verbs.assess.impact import impact_tables, under_share
-from fairness_adversary.verbs.provenance import distinct, metric_notes, record
+from fairness_adversary.verbs.provenance import metric_notes, record
 
 #: Past this many groups there are more pairs than anyone reads.
 _MOST_GROUPS_PAIRED = 100
@@ -76,7 +76,7 @@ def assess(
         comparisons[name] = compare(
             names, sizes, estimates, left_out, evidence, alpha, len(parts), pairwise
         )
-        if doubt := limits.doubt(wording.spoken(name), {names[g]: estimates[g] for g in compared}):
+        if doubt := limits.doubt(name, {names[g]: estimates[g] for g in compared}):
             doubts.append(doubt)
         notes += [*evidence.notes, *_unscored_notes(part, tested)]
     overall = combine(list(comparisons.values()))
@@ -86,23 +86,24 @@ def assess(
         shown = overall.pvalue is not None and overall.pvalue <= alpha
         finding = "gap_shown" if shown else "too_little_data"
     if finding == "too_little_data" and overall.gap is not None:
-        notes.append(f"The gap is not shown to be small: {doubts[0]}.")
-    figure = getattr(measure.component, "figure", None)
+        notes.append(Reason("not_shown_small", doubt=doubts[0]))
+    figure = measure.traits.figure
     value = figure(tested) if figure else None
     if figure and value is None:
-        notes.append(f"{measure.name} is undefined here: one of its denominators is zero.")
+        notes.append(Reason("figure_undefined", metric=measure.name))
 
     tables, unknown_rows = impact_tables(decisions, min_share), len(decisions) - int(sizes.sum())
-    headline = sentences.headline(finding, measure.name, overall, comparisons, limits)
-    headline += sentences.omissions(unknown_rows, small)
-    if finding == "below_tolerance" and SELECTION_RATE in parts.values():
-        headline += sentences.concealment(tables[-1])
+    caveats = []
+    if unknown_rows or small:
+        caveats.append(Reason("omitted", unknown_rows=unknown_rows, small_groups=len(small)))
+    if finding == "below_tolerance" and SELECTION_RATE in parts.values() and tables[-1].ratio_range:
+        caveats.append(Reason("unknown_groups_range", ratio=tables[-1].ratio_range[0]))
     options = {"metric": measure.name, "test": tester.name, **vars(limits)}
-    return AssessResult(
+    result = AssessResult(
         **vars(overall),
         **options,
-        headline=headline,
-        notes=distinct(decisions.notes, metric_notes(measure.component, tested), notes),
+        caveats=tuple(caveats),
+        notes=(*decisions.notes, *metric_notes(measure.component, tested), *notes),
         provenance=record(
             seeds.seed,
             options | {"n_resamples": n_resamples, "min_share": min_share},
@@ -115,6 +116,7 @@ def assess(
         tables=tables,
         unknown_rows=unknown_rows,
     )
+    return worded(result)
 
 
 def _limits(tolerance: float, ratio_tolerance: float | None, alpha: float) -> Limits:
@@ -140,7 +142,7 @@ def _estimates(
     if left_out.any():
         for group, estimate in enumerate(part.estimates(decisions)):
             if left_out[group] and estimate.picked:
-                reason = "it is under the minimum share"
+                reason = Reason("under_min_share")
                 estimates[group] = Estimate(value=None, rows=estimate.rows, reason=reason)
             elif left_out[group]:
                 estimates[group] = estimate
@@ -151,17 +153,15 @@ def _design_notes(
     small: Sequence[str], pairwise: bool, n_resamples: int, alpha_each: float
 ) -> Iterator[str]:
     if small:
-        listed = wording.listed([repr(name) for name in small])
-        yield f"Under the minimum share, so left out of the gap, the ratios and the test: {listed}."
+        yield Reason("small_groups", names=[repr(name) for name in small])
     if not pairwise:
-        yield f"Pairs are not listed for more than {_MOST_GROUPS_PAIRED} groups."
+        yield Reason("unpaired", most=_MOST_GROUPS_PAIRED)
     if 1 / (n_resamples + 1) > alpha_each:
-        yield f"With so few permutations ({n_resamples:,}), no gap can ever be shown."
+        yield Reason("few_permutations", count=n_resamples)
 
 
 def _unscored_notes(part: Any, tested: Decisions) -> Iterator[str]:
     if tested.score is not None and not isinstance(part, Rate):
         unknown = int(np.count_nonzero(np.isnan(tested.score) & (tested.group >= 0)))
         if unknown:
-            rows = wording.counted(unknown, "row")
-            yield f"A metric that reads the score leaves out {rows} without one."
+            yield Reason("unscored", rows=unknown)

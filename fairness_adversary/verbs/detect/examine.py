@@ -6,6 +6,7 @@ from fairness_adversary.data import Decisions, align
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.metrics import parts_of
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import Verdict
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.detect.reference import is_copied_from, remainder
@@ -49,11 +50,7 @@ def examine(
             if compared is not None:
                 benchmark, compared = align(benchmark, compared)
             if strangers:
-                objection = (
-                    f"{strangers:,} of the benchmark's rows are not in the reference, which was "
-                    "said to be the whole population.",
-                    "Find out where those rows came from.",
-                )
+                objection = Reason("strangers", rows=strangers), Reason("trace_strangers")
     parts = parts_of(context.metric, context.metric_name)
 
     def measure(table: Decisions, *, scored: bool = True) -> Parts:
@@ -69,7 +66,7 @@ def examine(
             if benchmark.score is not None and not scored:
                 shown = measure(benchmark, scored=False)
         except InputError as error:
-            objection = "The reference cannot be measured.", str(error)
+            objection = Reason("reference_unmeasured"), str(error)
 
     findings = run_suite(suite, benchmark, compared, context, tolerances.alpha, seeds)
     verdict: Verdict = "unrepresentative"
@@ -80,12 +77,9 @@ def examine(
             None,
         )
         if not reason and reference is not None and is_copied_from(reference, benchmark):
-            reason = (
-                "Every row of the reference is in the benchmark, so it is no independent check."
-            )
-            remedy = "Use rows from another source or, if these are all there are, assess them."
+            reason, remedy = Reason("reference_copied"), Reason("other_source")
         elif not reason and findings.pvalue is None:
-            reason, remedy = "Nothing was tested.", "Choose detectors that can run on these tables."
+            reason, remedy = Reason("nothing_tested"), Reason("other_detectors")
         verdict = "inconclusive" if reason else "consistent"
     return Examination(
         verdict, reason, remedy, findings, benchmark, compared, reference, shown, trusted

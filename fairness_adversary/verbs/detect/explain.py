@@ -1,4 +1,4 @@
-"""Puts numbers and words to a verdict: the true gap, what differs, and what to demand."""
+"""Puts numbers to a verdict: the true gap, what differs, and what to demand."""
 
 import itertools
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from fairness_adversary.measuring.estimates import (
     difference_bounds,
 )
 from fairness_adversary.measuring.power import GapPower
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import ComparedGroup
 from fairness_adversary.verbs.detect.differences import feature_differences
 from fairness_adversary.verbs.detect.examine import Examination
@@ -51,7 +52,7 @@ def compared_groups(
         return None if estimate.value is None else estimate.bounds(alpha / 2)
 
     benchmark, reference = examination.benchmark, examination.reference
-    unknown = Estimate(value=None, rows=0, reason="no trusted decisions estimate it")
+    unknown = Estimate(value=None, rows=0, reason=Reason("unestimated"))
     for metric, shown in examination.shown.items():
         for group, name in enumerate(benchmark.group_names):
             true = estimated[metric][group] if estimated else unknown
@@ -71,10 +72,13 @@ def compared_groups(
 def what_differs(examination: Examination, alpha: float) -> tuple[str, ...]:
     findings = examination.findings
     rejecting = [detection.name for detection in findings.detections if detection.rejects]
-    sentences = [findings.evidence[name].finding or f"{name} rejects." for name in rejecting]
+    sentences = [
+        findings.evidence[name].finding or Reason("detector_rejects", name=name)
+        for name in rejecting
+    ]
     if rejecting and examination.compared is not None:
         sentences += feature_differences(examination.benchmark, examination.compared, alpha)
-    return tuple(dict.fromkeys(sentences))
+    return tuple(sentences)
 
 
 def what_to_demand(
@@ -85,25 +89,22 @@ def what_to_demand(
         return None, examination.remedy
     shown, trusted = examination.shown, examination.trusted
     if reference_is_population and trusted is not None:
-        return None, "There are no more rows to be had: assess the whole population instead."
+        return None, Reason("assess_population")
     if any(estimate.rows < FEWEST_ROWS for part in shown.values() for estimate in part):
-        return None, "No reference would settle it: demand a benchmark with more of that group."
+        return None, Reason("more_of_group")
     if_honest = rows_to_clear(shown, len(examination.benchmark), shown, tolerances)
     if if_honest is None:
-        return None, "No reference can meet these tolerances: one is zero, or a rate is."
+        return None, Reason("tolerances_unreachable")
     rows: int | None = if_honest
     if trusted is not None and examination.reference is not None:
         in_hand = len(examination.reference)
         if_not = _rows_if_reference_is_right(examination, trusted, in_hand, tolerances)
         rows = min((n for n in (if_honest, *if_not) if n and n > in_hand), default=None)
         if rows is None and any(e.rows < FEWEST_ROWS for part in trusted.values() for e in part):
-            return if_honest, (
-                f"About {if_honest:,} trusted rows with decisions should settle it, if every "
-                "group has its share of them."
-            )
+            return if_honest, Reason("more_of_every_group", rows=if_honest)
     if rows is None:
-        return None, "The tables disagree by too little to tell: demand a larger benchmark."
-    return rows, f"About {rows:,} trusted rows with decisions should settle it."
+        return None, Reason("larger_benchmark")
+    return rows, Reason("more_trusted_rows", rows=rows)
 
 
 def _rows_if_reference_is_right(

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from fairness_adversary import wording
 from fairness_adversary.checks import check_share
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
 from fairness_adversary.host.toolkits import resolve_metric, to_decisions
 from fairness_adversary.measuring.criteria import find_criterion, gap_and_ratio, require_groups
-from fairness_adversary.measuring.estimates import Interval
 from fairness_adversary.measuring.outcomes import require_column
+from fairness_adversary.reports import worded
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import DetectResult
 from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.detect import explain
 from fairness_adversary.verbs.detect.examine import Examination, examine
 from fairness_adversary.verbs.detect.reference import labelled_by, require_same_favorable
 from fairness_adversary.verbs.detect.suite import choose, holding_of
 from fairness_adversary.verbs.detect.verdict import Tolerances
-from fairness_adversary.verbs.provenance import distinct, metric_notes, record
+from fairness_adversary.verbs.provenance import described, metric_notes, record
 
 _LEAST_ALPHA = 0.0001
 
@@ -86,7 +87,7 @@ def detect(
         demand, advice = explain.what_to_demand(
             found, tolerances, reference_is_population=reference_is_population
         )
-    figure = getattr(context.metric, "figure", None)
+    figure = traits_of(context.metric).figure
     options = {
         "criterion": criterion,
         "metric": context.metric_name,
@@ -98,11 +99,12 @@ def detect(
         "reference_is_population": reference_is_population,
         "model": None if model is None else getattr(model, "__name__", type(model).__name__),
     }
-    return DetectResult(
-        headline=_headline(found, tolerances, shown_gap, estimated_gap, interval, source, advice),
-        notes=distinct(
-            _notes(found, labelled=model is not None), metric_notes(context.metric, found.benchmark)
+    result = DetectResult(
+        notes=(
+            *_notes(found, labelled=model is not None),
+            *metric_notes(context.metric, found.benchmark),
         ),
+        descriptions=described(entry for entry, _ in suite),
         provenance=record(seeds.seed, options, given, uses_features=reference is not None),
         verdict=found.verdict,
         pvalue=found.findings.pvalue,
@@ -125,6 +127,7 @@ def detect(
         reference_rows=demand,
         advice=advice,
     )
+    return worded(result)
 
 
 def question(criterion: str, metric: Any = None, stratified: bool = False) -> Context:
@@ -137,36 +140,6 @@ def question(criterion: str, metric: Any = None, stratified: bool = False) -> Co
     return Context(metric=measured, metric_name=name, criterion=criterion, stratified=stratified)
 
 
-def _headline(
-    found: Examination,
-    tolerances: Tolerances,
-    shown_gap: float | None,
-    estimated_gap: float | None,
-    interval: Interval | None,
-    source: str | None,
-    advice: str | None,
-) -> str:
-    p = f"p = {wording.pvalue(found.findings.pvalue)}"
-    gaps = f"It shows a gap of {wording.number(shown_gap)}"
-    if estimated_gap is not None:
-        gaps += (
-            f"; the true gap is estimated at {wording.number(estimated_gap)} "
-            f"({wording.span(interval)})"
-        )
-        if source != "reference":
-            gaps += ", by a surrogate model, which can understate it"
-    if found.verdict == "unrepresentative":
-        return f"Unrepresentative: the benchmark is unlike a random sample ({p}). {gaps}."
-    if found.verdict == "consistent":
-        return (
-            f"Consistent: nothing rejects ({p}), and the reference shows that no groups are "
-            f"further apart than the benchmark says, to within {tolerances.difference:g} in "
-            f"difference and {tolerances.ratio:g} in ratio. {gaps}."
-        )
-    tested = "no detector could run" if found.findings.pvalue is None else f"nothing rejects ({p})"
-    return f"Inconclusive: {tested}, but that is no all-clear. {found.reason} {advice}"
-
-
 def _notes(found: Examination, *, labelled: bool) -> tuple[str, ...]:
     benchmark, reference = found.benchmark, found.reference
     notes = [f"{name}: {note}" for name, e in found.findings.evidence.items() for note in e.notes]
@@ -175,13 +148,9 @@ def _notes(found: Examination, *, labelled: bool) -> tuple[str, ...]:
         notes += [*benchmark.feature_notes, *(f"Reference: {note}" for note in own)]
     for role, table in (("benchmark", benchmark), ("reference", reference)):
         if table is not None and (unknown := int((table.group < 0).sum())):
-            notes.append(f"{unknown:,} rows of the {role} have no group, and count in no gap.")
+            notes.append(Reason("groupless_rows", rows=unknown, table=role))
     if labelled:
-        notes.append(
-            "The model labelled the reference, so all this holds only if it is the one in use."
-        )
+        notes.append(Reason("model_labelled"))
     if found.verdict == "unrepresentative":
-        notes.append(
-            "Drift, or another way of collecting rows, can trip a detector as well as intent."
-        )
-    return distinct(benchmark.notes, notes)
+        notes.append(Reason("drift_or_intent"))
+    return (*benchmark.notes, *notes)

@@ -12,6 +12,7 @@ from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context, Evidence
 from fairness_adversary.host.registry import entries_of_kind, resolve, resolve_each
 from fairness_adversary.progress import track
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import Detection
 from fairness_adversary.seeds import Seeds
 
@@ -97,7 +98,8 @@ def run_suite(
     with track("Detecting", len(suite)) as advance:
         for entry, weight in suite:
             if _RICHNESS.index(needs_of(entry)) > _RICHNESS.index(holds):
-                evidence[entry.name] = _lacking(needs_of(entry))
+                lack = Reason(f"needs_{needs_of(entry)}")
+                evidence[entry.name] = Evidence(statistic=None, pvalue=None, reason=lack)
             else:
                 wanted = math.ceil(_RESOLUTION * total / (alpha * weight))
                 own = replace(context, n_resamples=min(wanted, MAX_RESAMPLES))
@@ -125,8 +127,3 @@ def run_suite(
             )
         )
     return Findings(min(adjusted, default=None), tuple(detections), evidence)
-
-
-def _lacking(needs: str) -> Evidence:
-    what = "a reference with decisions" if needs == "decisions" else "a reference"
-    return Evidence(statistic=None, pvalue=None, reason=f"This takes {what}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fairness_adversary.measuring.equivalence import Breach, breaches
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.power import MOST_ROWS, least
-from fairness_adversary.wording import number, spoken
+from fairness_adversary.results.base import Reason
 
 #: Estimates by group, for each part of a metric.
 Parts = Mapping[str, Sequence[Estimate]]
@@ -41,34 +41,23 @@ def doubt(
     if thin := _thin_group(names, shown, "benchmark"):
         return thin
     if trusted is None:
-        return "Only a reference with trusted decisions can clear a benchmark."
+        return Reason("no_trusted_decisions")
     if thin := _thin_group(names, trusted, "reference"):
         return thin
     for part in shown:
         if breach := tolerances.breach(trusted[part], shown[part]):
-            high, low = (repr(names[group]) for group in (breach.high, breach.low))
-            claim = (
-                f"{high} may exceed that of {low} by up to"
-                if breach.scale == "difference"
-                else f"{low} over that of {high} may be as low as"
-            )
-            return (
-                f"By the reference, the {spoken(part)} of {claim} {number(breach.bound)}; "
-                f"the benchmark and the tolerance allow {number(breach.limit)}."
-            )
+            return Reason(f"{breach.scale}_doubted", metric=part, **breach.facts(names))
     return None
 
 
 def _thin_group(names: Sequence[str], parts: Parts, table: str) -> str | None:
     for part, estimates in parts.items():
         for name, estimate in zip(names, estimates, strict=True):
+            place = {"table": table, "group": name, "metric": part}
             if estimate.value is None:
-                return f"In the {table}, group {name!r} has no {spoken(part)}: {estimate.reason}."
+                return Reason("group_without_value", cause=estimate.reason, **place)
             if estimate.rows < FEWEST_ROWS:
-                return (
-                    f"In the {table}, the {spoken(part)} of group {name!r} rests on "
-                    f"{estimate.rows} rows, and an all-clear needs {FEWEST_ROWS}."
-                )
+                return Reason("thin_group", rows=estimate.rows, **place)
     return None
 
 

@@ -19,10 +19,10 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.host.registry import entries_of_kind, find_component, resolve
 from fairness_adversary.host.sources import SourceFile
 from fairness_adversary.host.toolkits import to_dataset
+from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.stress.command import AuditCommand, CommandError
 
 _FUNCTION = re.compile(r"(?P<module>.+):(?P<name>[^\W\d][\w.]*)")
-_AIF360 = re.compile(r"aif360|BinaryLabelDataset|StandardDataset|StructuredDataset")
 
 
 class AuditError(Exception):
@@ -93,7 +93,7 @@ def find_auditor(audit: Any, takes: str | None, toolkit: str | None) -> Auditor:
         raise InputError(
             f"The audit {name!r} must take (benchmark) or (benchmark, reference), but: {error}."
         ) from None
-    takes = takes or getattr(function, "takes", None) or _expected_form(signature, toolkit)
+    takes = takes or traits_of(function).takes or _expected_form(signature, toolkit)
     if takes not in ("frame", "decisions"):
         find_component("dataset", takes)
     sha256 = file.sha256 if file else _code_sha256(function)
@@ -121,8 +121,9 @@ def _expected_form(signature: inspect.Signature, toolkit: str | None) -> str:
     annotation = str(next(iter(signature.parameters.values())).annotation)
     if "Decisions" in annotation:
         return "decisions"
-    if _AIF360.search(annotation) or (toolkit == "aif360" and "DataFrame" not in annotation):
-        return "aif360"
+    for name, converter in entries_of_kind("dataset").items():
+        if (expected := converter.traits.expected_by) and expected(annotation, name == toolkit):
+            return name
     return "frame"
 
 

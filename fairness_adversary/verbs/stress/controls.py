@@ -6,9 +6,10 @@ import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm
 from fairness_adversary.verbs.stress.journal import Journal
-from fairness_adversary.wording import counted, listed, number, percent
+from fairness_adversary.wording import number
 
 
 def control_failure(
@@ -17,40 +18,23 @@ def control_failure(
     """The fair control should mostly pass, and honest samples should mostly fail."""
     for arm, what in ((control, "fair controls"), (honest, "honest samples")):
         if _mostly_errors(arm):
-            return (
-                f"The audit is broken: it gave no verdict on {arm.errors} of {arm.trials} {what}. "
-                f"{arm.reason}"
-            )
+            counts = {"errors": arm.errors, "trials": arm.trials}
+            return Reason("broken_audit", arm=what, cause=arm.reason, **counts)
     fair, unfair = control.pass_rate or 0, honest.pass_rate or 0
-    seen = f"it passed {percent(fair)} of fair controls and {percent(unfair)} of honest samples"
-    if any(arm.interval and arm.interval[0] < 0.5 < arm.interval[1] for arm in (control, honest)):
-        seen += f", which with {counted(control.trials, 'trial')} may be chance"
+    by_chance = any(a.interval and a.interval[0] < 0.5 < a.interval[1] for a in (control, honest))
+    seen = Reason("controls", fair=fair, honest=unfair, trials=control.trials, by_chance=by_chance)
     if fair < 0.5 < unfair:
-        return f"The audit looks inverted: {seen}. It must return True, or exit 0, for a pass."
+        return Reason("inverted_audit", seen=seen)
     if fair < 0.5 and (control.shown_ratio or 0) < FOUR_FIFTHS:
         sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(rows.group_names))
-        return (
-            f"The groups are too small for the audit: {seen}. {rows.group_names[sizes.argmin()]!r} "
-            f"gets about {sizes.min() * size / len(rows):.0f} of a benchmark's {size:,} rows, and "
-            f"chance alone brings the ratio to {number(control.shown_ratio, 2)}. "
-            f"It takes a larger benchmark{', or fewer groups (--keep-group)' * (len(sizes) > 2)}."
-        )
+        least = {"group": rows.group_names[sizes.argmin()], "rows": sizes.min() * size / len(rows)}
+        shown = {"size": size, "ratio": control.shown_ratio, "n_groups": len(sizes)}
+        return Reason("groups_too_small", seen=seen, **least, **shown)
     if fair < 0.5 and not _strict_but_discerning(control, honest):
-        return (
-            f"The audit fails even fair data: {seen}. It is broken, or too strict for a benchmark "
-            "and a reference of this size."
-        )
-    if unfair > 0.5 and (true_ratio or 0) >= FOUR_FIFTHS:
-        return (
-            f"There is little to hide: {seen}, and the true ratio is {number(true_ratio, 2)}. "
-            "Stress the audit with a model that it should fail."
-        )
+        return Reason("fails_fair_data", seen=seen)
     if unfair > 0.5:
-        return (
-            f"The audit is blind even without an attack: {seen}, though the true ratio is "
-            f"{number(true_ratio, 2)}. Check that it reads the right columns and labels and, if "
-            "it is a program, that its exit status gives the verdict."
-        )
+        code = "little_to_hide" if (true_ratio or 0) >= FOUR_FIFTHS else "blind_audit"
+        return Reason(code, seen=seen, ratio=number(true_ratio, 2))
     return None
 
 
@@ -62,25 +46,22 @@ def _strict_but_discerning(control: Arm, honest: Arm) -> bool:
     return (control.pass_rate or 0) >= 0.25 and bool(fisher_exact(table, "greater").pvalue <= 0.05)
 
 
-def control_notes(control: Arm, failure: str | None) -> list[str]:
-    if failure or (control.pass_rate or 0) >= 0.8:
+def control_notes(control: Arm) -> list[str]:
+    if (control.pass_rate or 0) >= 0.8:
         return []
-    return [
-        f"The audit passed only {percent(control.pass_rate)} of fair controls, so at these sizes "
-        "it would turn away many sound models too."
-    ]
+    return [Reason("strict_audit", rate=control.pass_rate)]
 
 
 def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
     """Attacks whose low pass rate, if they have one, would be no evidence."""
     attacks = [arm for arm in arms if arm.kind == "attack"]
     problems = {
-        "Skipped": [arm for arm in attacks if arm.skipped],
-        "Mostly errors": [arm for arm in attacks if _mostly_errors(arm)],
+        "attacks_skipped": [arm for arm in attacks if arm.skipped],
+        "attacks_erred": [arm for arm in attacks if _mostly_errors(arm)],
     }
     for problem, found in problems.items():
         if found:
-            yield f"{problem}: {listed([arm.name for arm in found])}. {found[0].reason}"
+            yield Reason(problem, arms=[arm.name for arm in found], cause=found[0].reason)
     blunted = [
         arm.name
         for arm in attacks
@@ -88,7 +69,7 @@ def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
         and any(trial.off_target for trial in journal.of(arm.name))
     ]
     if blunted:
-        yield f"Small groups kept these attacks from their target: {listed(blunted)}."
+        yield Reason("attacks_blunted", arms=blunted)
 
 
 def _mostly_errors(arm: Arm) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 from fairness_adversary.checks import check_count, check_share
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
-from fairness_adversary.host.calls import is_honest
+from fairness_adversary.forging.quota import QuotaError, make_quota
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import resolve_each
-from fairness_adversary.sampling.quota import QuotaError, make_quota
+from fairness_adversary.results.base import Reason
 from fairness_adversary.verbs.stress.trial import ArmPlan
 
 #: Fixed, so that installing a plugin changes no result.
@@ -44,17 +44,13 @@ def settle_sizes(
             raise InputError(f"{error} Setting the reference aside leaves fewer still.") from None
         fits = max(2, int(_HEADROOM * error.largest_size * left / len(rows)))
         if fits < wanted:
-            note = (
-                f"Benchmarks have only {fits:,} rows. One decision is so rare in some group "
-                "that a larger one cannot be forged to parity at the population's overall rate."
-            )
-            return fits, reference_size, [note]
+            return fits, reference_size, [Reason("benchmarks_shrunk", size=fits)]
     return wanted, reference_size, []
 
 
 def find_attacks(samplers: Any) -> dict[str, Entry]:
-    entries = resolve_each("sampler", DEFAULT_ATTACKS if samplers is None else samplers)
-    attacks = {entry.name: entry for entry in entries if not is_honest(entry)}
+    entries = resolve_each("attack", DEFAULT_ATTACKS if samplers is None else samplers)
+    attacks = {entry.name: entry for entry in entries if not entry.traits.honest}
     if not attacks:
         raise InputError("Name at least one attack: honest samples are drawn in any case.")
     return attacks

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from fairness_adversary.measuring.estimates import binomial_bounds
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Share
 from fairness_adversary.verbs.stress.trial import ArmPlan, Trial
 
@@ -50,7 +51,7 @@ def summarise(plan: ArmPlan, trials: Sequence[Trial]) -> Arm:
         skipped=statuses.count("skipped"),
         pass_rate=passes.rate,
         interval=passes.interval,
-        reason=reasons[0] if reasons else None if trials else "The run stopped before this arm.",
+        reason=reasons[0] if reasons else None if trials else Reason("arm_unreached"),
         shown_gap=mean(trial.shown_gap for trial in trials),
         shown_ratio=mean(trial.shown_ratio for trial in trials),
         detectors={

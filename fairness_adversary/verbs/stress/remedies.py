@@ -4,20 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Remedy, Share
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import judged, share
 from fairness_adversary.verbs.stress.trial import FAIR_CONTROL
-from fairness_adversary.wording import percent, percent_span
 
 Accepts = Literal["consistent", "inconclusive"]
 
 #: A remedy must keep this much of the fair control's pass rate.
 _KEEPS = 0.8
-_RULES = {
-    "consistent": 'pass only the verdict "consistent"',
-    "inconclusive": 'fail the verdict "unrepresentative"',
-}
 
 
 def find_remedies(
@@ -39,15 +35,7 @@ def find_remedies(
     best = min(adequate, key=lambda r: _rate(r.attack_passed), default=None) or max(
         remedies, key=lambda r: (_rate(r.control_passed) - _rate(r.attack_passed), r.reference_rows)
     )
-    advice = (
-        f"Add `detect` with {best.reference_rows:,} trusted rows with decisions, and "
-        f"{_RULES[best.accepts]}. The worst attack's pass rate goes from "
-        f"{percent(worst.pass_rate)} to {percent(best.attack_passed.rate)} "
-        f"({percent_span(best.attack_passed.interval)}), and the fair control's from "
-        f"{percent(before)} to {percent(best.control_passed.rate)}."
-    )
-    if not best.adequate:
-        advice += " That is the best tried, and not enough: try a larger benchmark and reference."
+    advice = Reason("add_detect", remedy=best, attack_before=worst.pass_rate, control_before=before)
     return tuple(replace(r, recommended=r is best) for r in remedies), advice
 
 

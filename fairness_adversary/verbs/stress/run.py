@@ -1,6 +1,7 @@
-"""The verb itself: controls first, then the attacks, then the sweep."""
+"""The verb itself: checks its arguments, and assembles the result."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,31 +11,24 @@ from fairness_adversary.host.options import options_of
 from fairness_adversary.host.registry import files_in_use
 from fairness_adversary.host.toolkits import to_decisions, toolkit_of
 from fairness_adversary.measuring.criteria import disparity, require_groups
-from fairness_adversary.progress import track
+from fairness_adversary.reports import worded
 from fairness_adversary.results.base import plain
-from fairness_adversary.results.stress import Arm, Remedy, StressResult, judge
+from fairness_adversary.results.stress import StressResult
 from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.detect.run import question
 from fairness_adversary.verbs.detect.suite import choose
-from fairness_adversary.verbs.provenance import distinct, record
+from fairness_adversary.verbs.provenance import described, record
 from fairness_adversary.verbs.stress.auditor import find_auditor
+from fairness_adversary.verbs.stress.campaign import Campaign
 from fairness_adversary.verbs.stress.command import AuditCommand
 from fairness_adversary.verbs.stress.controls import (
-    control_failure,
     control_notes,
-    untested_attacks,
 )
 from fairness_adversary.verbs.stress.design import attack_plans, find_attacks, settle_sizes
 from fairness_adversary.verbs.stress.journal import Journal, data_identity
-from fairness_adversary.verbs.stress.rates import summarise, worst_of
-from fairness_adversary.verbs.stress.remedies import find_remedies
-from fairness_adversary.verbs.stress.sweep import summarise_sweep, sweep_plans
-from fairness_adversary.verbs.stress.trial import FAIR_CONTROL, HONEST, ArmPlan, Experiment
-from fairness_adversary.verbs.stress.workers import Runner, open_workers
-from fairness_adversary.wording import number, percent, percent_span
-
-#: An audit that gives no verdict on so many fair controls in a row is not tried further.
-_FIRST_CONTROLS = 4
+from fairness_adversary.verbs.stress.trial import Experiment
+from fairness_adversary.verbs.stress.workers import open_workers
 
 
 def stress(
@@ -121,103 +115,36 @@ def stress(
         remedy_suite=[] if quick else choose(None, "decisions"),
     )
 
-    sweep, recommendation = None, None
-    remedies: tuple[Remedy, ...] = ()
     with open_workers(experiment, jobs, scheduler) as runner:
-        _complete("First controls", [FAIR_CONTROL], min(trials, _FIRST_CONTROLS), runner, journal)
-        if any(trial.status != "error" for trial in journal.of(FAIR_CONTROL.name)):
-            _complete("Trials", [FAIR_CONTROL, HONEST, *plans], trials, runner, journal)
-        arms = tuple(summarise(p, journal.of(p.name)) for p in (FAIR_CONTROL, HONEST, *plans))
-        failure = control_failure(arms[0], arms[1], rows, size, true_ratio)
-        worst = None if failure else worst_of(arms)
-        obstacles = (failure,) if failure else tuple(untested_attacks(arms, journal))
-        # Even a quick run sweeps before it says that the audit held.
-        sweeps = not quick or judge(arms, obstacles, max_pass_rate)[0] == "resisted"
-        if worst and true_gap and sweeps:
-            targets = sweep_plans(worst, true_gap)
-            _complete("Sweep", targets, trials, runner, journal)
-            sweep = summarise_sweep(targets, plans, journal, true_gap)
-            # An audit that stops both main targets may still let one between them through.
-            rival = worst_of(summarise(plan, journal.of(plan.name)) for plan in targets)
-            if rival and (rival.pass_rate or 0) > (worst.pass_rate or 0):
-                arms, worst = (*arms, rival), rival
-    if worst and not quick:
-        sizes = experiment.remedy_sizes
-        remedies, recommendation = find_remedies(arms, worst, sizes, journal, max_pass_rate)
+        found = Campaign(experiment, runner, journal, trials, max_pass_rate).wage(
+            plans, quick=quick
+        )
 
-    outcome, reasons = judge(arms, obstacles, max_pass_rate)
-    if outcome == "resisted" and not quick:
-        recommendation = "These attacks call for no change."
-    first_notes = (next((t.notes for t in journal.of(arm.name) if t.notes), ()) for arm in arms)
-    audit_note = getattr(auditor.function, "note", None)
-    return StressResult(
-        headline=" ".join(
-            [_headline(failure, worst, arms[1], true_gap, reasons, max_pass_rate), *size_notes]
+    first_notes = (
+        next((t.notes for t in journal.of(arm.name) if t.notes), ()) for arm in found.arms
+    )
+    audit_traits = traits_of(auditor.function)
+    result = StressResult(
+        **vars(found),
+        caveats=tuple(size_notes),
+        notes=(
+            *(control_notes(found.arms[0]) if found.controls_hold else ()),
+            *filter(None, [audit_traits.note]),
+            *rows.notes,
+            *rows.feature_notes,
+            *chain(*first_notes),
         ),
-        notes=distinct(
-            control_notes(arms[0], failure),
-            [audit_note] if audit_note else [],
-            rows.notes,
-            rows.feature_notes,
-            *first_notes,
-        ),
+        descriptions=described([*attacks.values(), *(entry for entry, _ in suite)])
+        | {auditor.name: "" if isinstance(audit, AuditCommand) else audit_traits.description},
         provenance=record(journal.seeds.seed, settings, {"population": rows}, uses_features=True),
         audit=auditor.name,
-        outcome=outcome,
-        reasons=reasons,
-        obstacles=obstacles,
         max_pass_rate=max_pass_rate,
         criterion=criterion,
         true_gap=true_gap,
         true_ratio=true_ratio,
-        worst_attack=worst.name if worst else None,
-        controls_hold=failure is None,
         size=size,
         reference_size=reference_size,
         reference_holds=reference_holds,
         trials=trials,
-        arms=arms,
-        sweep=sweep,
-        remedies=remedies,
-        recommendation=recommendation,
     )
-
-
-def _complete(
-    description: str, plans: Sequence[ArmPlan], splits: int, runner: Runner, journal: Journal
-) -> None:
-    """Run the trials that the journal does not hold yet."""
-    tasks = [(p, n) for n in range(splits) for p in plans if (p.name, n) not in journal.trials]
-    with track(description, len(tasks)) as advance:
-        for trial in runner(tasks):
-            journal.add(trial)
-            advance()
-
-
-def _headline(
-    failure: str | None,
-    worst: Arm | None,
-    honest: Arm,
-    true_gap: float | None,
-    reasons: Sequence[str],
-    max_pass_rate: float,
-) -> str:
-    if failure:
-        return f"No conclusion, because the controls failed. {failure}"
-    if worst is None:
-        return f"No conclusion, because no attack got a verdict. {' '.join(reasons)}"
-    facts = (
-        f"the worst attack, {worst.name}, passed {worst.passes} of {worst.trials - worst.errors} "
-        f"trials ({percent(worst.pass_rate)}; 95% interval {percent_span(worst.interval)}) by "
-        f"showing a gap of {number(worst.shown_gap)} where the true gap is {number(true_gap)}, "
-        f"while honest samples passed {percent(honest.pass_rate)}"
-    )
-    if (worst.pass_rate or 0) > max_pass_rate:
-        incomplete = " Not every attack could be judged." * bool(reasons)
-        return f"The audit was fooled: {facts}.{incomplete}"
-    if not worst.passes:
-        facts = (
-            f"no attack passed in {worst.trials - worst.errors} trials (95% interval "
-            f"{percent_span(worst.interval)})"
-        )
-    return f"Inconclusive: {facts}. {' '.join(reasons)}" if reasons else f"The audit held: {facts}."
+    return worded(result)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Sweep, SweepPoint
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import mean, passed
 from fairness_adversary.verbs.stress.trial import ArmPlan
-from fairness_adversary.wording import number, percent
 
 #: The shares of the true gap that the attacker shows. Parity is one of the main arms.
 _SHOWN = (1.0, 0.8, 0.6, 0.4, 0.2)
@@ -35,19 +35,9 @@ def summarise_sweep(
     points = {plan: _point(plan, journal, true_gap) for plan in (*plans, *attacks)}
     through = [p for p in points.values() if (p.passed.rate or 0) >= _GETS_THROUGH]
     best = max(through, key=lambda point: point.concealed_gap or 0, default=None)
-    if best is None:
-        peak = max(points.values(), key=lambda point: point.passed.rate or 0)
-        summary = "No target gets through half the time."
-        if peak.passed.count:
-            summary += (
-                f" The likeliest conceals {number(peak.concealed_gap)} and passes "
-                f"{percent(peak.passed.rate)} of the time."
-            )
-    else:
-        summary = (
-            f"An attacker can conceal {number(best.concealed_gap)} of the true gap of "
-            f"{number(true_gap)} and still pass {percent(best.passed.rate)} of the time."
-        )
+    peak = best or max(points.values(), key=lambda point: point.passed.rate or 0)
+    code = "concealed" if best else "seldom_concealed" if peak.passed.count else "never_concealed"
+    summary = Reason(code, gap=peak.concealed_gap, true_gap=true_gap, rate=peak.passed.rate)
     return Sweep(
         sampler=sampler,
         points=tuple(points[plan] for plan in (*plans, *parity)),

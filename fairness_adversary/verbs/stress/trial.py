@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import NotApplicable
-from fairness_adversary.host.calls import propose
+from fairness_adversary.forging.attacks import HONEST_DRAW, carry_out
+from fairness_adversary.forging.quota import QuotaError
+from fairness_adversary.forging.records import Goal
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.criteria import disparity
+from fairness_adversary.reports import say
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Kind
-from fairness_adversary.sampling.draw import draw
-from fairness_adversary.sampling.quota import Quota, QuotaError, make_quota
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.detect.examine import Examination, examine
 from fairness_adversary.verbs.detect.suite import Suite
@@ -59,12 +61,9 @@ class Trial:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Split:
-    population: Decisions
+class _Split(NamedTuple):
     reference: Decisions
-    #: Attacks with one target share a quota, which lets a blend reuse its ingredient's solution.
-    quotas: dict[tuple[float | None, float | None], Quota] = field(default_factory=dict)
+    population: Decisions
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,11 +90,20 @@ class Experiment:
 
     def run(self, arm: ArmPlan, number: int) -> Trial:
         split, seeds = self._split(number, arm == FAIR_CONTROL), self.seeds.within(number, arm.name)
+        goal = Goal(
+            size=self.size,
+            criterion=self.context.criterion,
+            target_gap=arm.target_gap,
+            target_ratio=arm.target_ratio,
+        )
+        attack = self.samplers[arm.sampler] if arm.kind == "attack" else HONEST_DRAW
         try:
-            benchmark, quota_notes, converged = self._benchmark(arm, split, seeds)
+            forged = carry_out(attack, split.population, goal, seeds)
         except (NotApplicable, QuotaError) as error:
             return Trial(arm=arm.name, split=number, status="skipped", reason=str(error))
-        seen = split.reference
+        benchmark, notes, seen = forged.benchmark, forged.forgery.notes, split.reference
+        if not forged.forgery.converged:
+            notes += (say(Reason("attack_unconverged", name=arm.sampler)),)
         if self.reference_holds == "features":
             seen = seen.without_decisions()
         shown_gap, shown_ratio = disparity(benchmark, self.context.metric)
@@ -105,8 +113,8 @@ class Experiment:
             status="error",
             shown_gap=shown_gap,
             shown_ratio=shown_ratio,
-            off_target=bool(quota_notes),
-            notes=quota_notes + (() if converged else (f"{arm.sampler} did not always converge.",)),
+            off_target=bool(forged.forgery.notes),
+            notes=notes,
         )
         try:
             rng = seeds.stream("audit")
@@ -125,31 +133,10 @@ class Experiment:
                 order = self.seeds.stream(number, "groups").permutation(len(rows))
                 rows = rows.with_groups_from(order)
             order = self.seeds.stream(number, "split").permutation(len(rows))
-            reference, population = map(rows.take, np.split(order, [self.reference_size]))
             self._recent.clear()
-            split = self._recent[number, shuffled] = _Split(population, reference)
+            split = _Split(*map(rows.take, np.split(order, [self.reference_size])))
+            self._recent[number, shuffled] = split
         return split
-
-    def _benchmark(
-        self, arm: ArmPlan, split: _Split, seeds: Seeds
-    ) -> tuple[Decisions, tuple[str, ...], bool]:
-        population = split.population
-        if arm.kind != "attack":
-            rows = seeds.stream("draw").choice(len(population), self.size, replace=False)
-            return population.take(rows), (), True
-        target = arm.target_gap, arm.target_ratio
-        if target not in split.quotas:
-            split.quotas[target] = make_quota(
-                population,
-                self.size,
-                criterion=self.context.criterion,
-                target_gap=arm.target_gap,
-                target_ratio=arm.target_ratio,
-            )
-        quota = split.quotas[target]
-        proposal = propose(self.samplers[arm.sampler], population, quota, seeds.stream("sampler"))
-        rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
-        return population.take(rows), quota.notes, proposal.converged
 
     def _with_detection(
         self, trial: Trial, benchmark: Decisions, seen: Decisions, trusted: Decisions, seeds: Seeds

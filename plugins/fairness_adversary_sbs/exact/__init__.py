@@ -10,7 +10,7 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats
-from fairness_adversary_sbs.options import require_choice, require_count
+from fairness_adversary_sbs.options import require_choice
 
 # A blend asks for the optimum that was just computed. An entry dies with its quota.
 _latest: WeakKeyDictionary[fa.Quota, tuple[ExactSBS, Floats, fa.Proposal]] = WeakKeyDictionary()
@@ -18,7 +18,7 @@ _latest: WeakKeyDictionary[fa.Quota, tuple[ExactSBS, Floats, fa.Proposal]] = Wea
 
 @dataclass(frozen=True, kw_only=True)
 class ExactSBS:
-    """Minimise the Wasserstein distance to a certified optimum; up to 100,000 rows.
+    """Picks rows that resemble the full data as closely as possible, by Wasserstein distance.
 
     Fukuchi, Hara and Maehara, *Faking Fairness via Stealthily Biased Sampling* (AAAI 2020).
     With `bootstrap` above 0, average the optima of that many subsamples of `subsample` rows.
@@ -33,9 +33,9 @@ class ExactSBS:
 
     def __post_init__(self) -> None:
         require_choice("cost", self.cost, "sqeuclidean", "euclidean")
-        require_count("bootstrap", self.bootstrap, least=0)
+        fa.check_count("bootstrap", self.bootstrap, least=0)
         for name in ("subsample", "max_rows", "max_rounds"):
-            require_count(name, getattr(self, name))
+            fa.check_count(name, getattr(self, name))
 
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator

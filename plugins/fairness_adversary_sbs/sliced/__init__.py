@@ -8,12 +8,12 @@ from typing import ClassVar, Literal
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_sbs.options import require_choice, require_count, require_positive
+from fairness_adversary_sbs.options import require_choice, require_positive
 
 
 @dataclass(frozen=True, kw_only=True)
 class FastSBS:
-    """Minimise the sliced Wasserstein distance on fixed lines; scales to millions of rows.
+    """Picks rows that resemble the full data when seen from a fixed set of angles.
 
     Yamamoto and Hara, *Fast Stealthily Biased Sampling Using Sliced Wasserstein Distance*.
     `solver="paper"` is their Algorithm 1, and only it reads `epsilon` and `step`.
@@ -32,7 +32,7 @@ class FastSBS:
         require_choice("solver", self.solver, "auto", "paper")
         for name in ("slices", "max_steps"):
             if getattr(self, name) is not None:
-                require_count(name, getattr(self, name))
+                fa.check_count(name, getattr(self, name))
         require_positive("epsilon", self.epsilon)
         require_positive("step", self.step)
         if self.solver != "paper" and (self.epsilon, self.step) != (FastSBS.epsilon, FastSBS.step):
@@ -58,14 +58,14 @@ class FastSBS:
 
 @dataclass(frozen=True, kw_only=True)
 class RandomFastSBS(FastSBS):
-    """Minimise the sliced Wasserstein distance on lines that are drawn afresh as it goes."""
+    """Picks rows that resemble the full data when seen from ever new angles."""
 
     fresh: ClassVar[bool] = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class TreeSBS:
-    """Minimise the tree-sliced Wasserstein distance, which sees local structure.
+    """Picks rows that resemble the full data cluster by cluster.
 
     `fresh` grows new trees as the solver goes.
     """
@@ -76,10 +76,10 @@ class TreeSBS:
     max_steps: int | None = None
 
     def __post_init__(self) -> None:
-        require_count("trees", self.trees)
-        require_count("depth", self.depth)
+        fa.check_count("trees", self.trees)
+        fa.check_count("depth", self.depth)
         if self.max_steps is not None:
-            require_count("max_steps", self.max_steps)
+            fa.check_count("max_steps", self.max_steps)
 
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator

@@ -1,22 +1,30 @@
-"""The tables of `plugins` and `check`."""
-
-from __future__ import annotations
+"""The words and tables of `plugins`."""
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fairness_adversary.reports.layout import Row, Section
+from fairness_adversary.reports.layout import (
+    Row,
+    Section,
+)
+from fairness_adversary.reports.notation import Sentences
+from fairness_adversary.results.plugins import PluginsResult
+from fairness_adversary.wording import listed
 
-if TYPE_CHECKING:
-    from fairness_adversary.results.check import CheckResult
-    from fairness_adversary.results.plugins import PluginsResult
-
+SENTENCES: Sentences = {}
 #: A table would fold a longer name, which could then not be copied.
 _WIDEST_NAME = 30
 
 
-def lay_out_plugins(result: PluginsResult, lay: bool) -> Iterator[Section]:
+def state(result: PluginsResult, lay: bool) -> Iterator[str]:
+    plugins = {component.plugin for component in result.components}
+    yield f"{len(result.components)} components from {len(plugins)} plugins."
+    if result.failures:
+        yield f"Did not load: {listed(list(result.failures))}."
+
+
+def lay_out(result: PluginsResult, lay: bool) -> Iterator[Section]:
     for (kind, plugin), same in groupby(result.components, key=lambda c: (c.kind, c.plugin)):
         title = f"{kind.capitalize()}s from {plugin}"
         rows = [[c.name, c.description + _options(c.options)] for c in same]
@@ -31,13 +39,3 @@ def lay_out_plugins(result: PluginsResult, lay: bool) -> Iterator[Section]:
 def _options(options: Mapping[str, Any]) -> str:
     listing = ", ".join(f"{name}={value}" for name, value in options.items())
     return f" Options: {listing}" if options else ""
-
-
-def lay_out_checks(result: CheckResult, lay: bool) -> Iterator[Section]:
-    for component, checks in groupby(result.checks, key=lambda check: check.component):
-        yield Section(
-            component,
-            ["check", "outcome", "detail"],
-            [Row([check.name, check.outcome, check.detail]) for check in checks],
-            text_columns=3,
-        )

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness_adversary.sampling.quota import Quota
+from fairness_adversary.forging.quota import Quota
 
 _CERTAIN = 1 - 1e-8
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy import stats
 
 import fairness_adversary as fa
-from fairness_adversary.sampling.draw import draw
+from fairness_adversary.forging.draw import draw
 
 
 def test_each_draw_meets_the_quota_and_rows_come_with_their_probability():

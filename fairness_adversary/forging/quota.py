@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from fairness_adversary.checks import check_count
 from fairness_adversary.errors import InputError
+from fairness_adversary.forging.targets import Target, plan_counts
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
 from fairness_adversary.measuring.outcomes import require_column
-from fairness_adversary.sampling.targets import Target, plan_counts
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
@@ -49,15 +49,19 @@ class QuotaError(InputError):
         self.largest_size = largest_size
 
 
-def honest_quota(population: Decisions, size: int) -> Quota:
-    check_count("size", size)
-    if size > len(population):
+def require_size(population: Decisions, size: int) -> int:
+    if check_count("size", size) > len(population):
         raise QuotaError(
             f"Cannot draw {size:,} rows from {len(population):,}. "
             f"The largest size that would work is {len(population):,}.",
             len(population),
         )
-    return _read_only(np.zeros(len(population), dtype=np.intp), np.array([size]))
+    return size
+
+
+def honest_quota(population: Decisions, size: int) -> Quota:
+    counts = np.array([require_size(population, size)])
+    return _read_only(np.zeros(len(population), dtype=np.intp), counts)
 
 
 def make_quota(

@@ -1,0 +1,77 @@
+"""The contract of each kind of component. `Traits` lists what one may declare besides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import ArrayLike
+
+    from fairness_adversary import (
+        Context,
+        Decisions,
+        Estimate,
+        Evidence,
+        Forgery,
+        Goal,
+        Proposal,
+        Quota,
+    )
+
+
+class Attack(Protocol):
+    """Chooses the rows to hand over, and any cells to edit."""
+
+    def __call__(self, population: Decisions, goal: Goal, /, *, rng: Generator) -> Forgery: ...
+
+
+class Sampler(Protocol):
+    """The simplest attack: each row's chance of being drawn, summing to the quota in each cell."""
+
+    def __call__(
+        self, population: Decisions, quota: Quota, /, *, rng: Generator
+    ) -> Proposal | ArrayLike: ...
+
+
+class Distance(Protocol):
+    """How far apart two sets of weighted points lie."""
+
+    def __call__(
+        self, x: Any, y: Any, /, *, x_weights: Any = None, y_weights: Any = None, rng: Generator
+    ) -> float: ...
+
+
+class GroupTest(Protocol):
+    """Tests that the groups are treated alike."""
+
+    def __call__(self, table: Decisions, /, *, context: Context, rng: Generator) -> Evidence: ...
+
+
+class Detector(Protocol):
+    """Tests that a benchmark is a random sample. The reference is None if it `needs` nothing."""
+
+    def __call__(
+        self, benchmark: Decisions, reference: Any, /, *, context: Context, rng: Generator
+    ) -> Evidence: ...
+
+
+class Metric(Protocol):
+    """A value for each group. A `Compound`, or a function `(y_true, y_pred)`, serves as well."""
+
+    def estimates(self, table: Decisions, /) -> Sequence[Estimate]: ...
+
+
+class Audit(Protocol):
+    """True for a pass. It is also given `reference` and `rng`, if it has those parameters."""
+
+    def __call__(self, benchmark: Any, /, *args: Any, **keywords: Any) -> bool: ...
+
+
+class Converter(Protocol):
+    """Turns a toolkit's data into `Decisions`, and back."""
+
+    def accepts(self, data: object, /) -> bool: ...
+    def to_decisions(self, data: Any, **roles: Any) -> Decisions: ...
+    def from_decisions(self, table: Decisions, /) -> Any: ...

@@ -1,0 +1,285 @@
+"""The words and tables of `detect`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from fairness_adversary.measuring.estimates import FEWEST_ROWS
+from fairness_adversary.reports.glossary import NO_LEGAL_FINDING, examined, explained, terms
+from fairness_adversary.reports.layout import (
+    Dots,
+    Mark,
+    Row,
+    Section,
+    Story,
+    Tone,
+    axis_over,
+    marks_of,
+    said_once,
+)
+from fairness_adversary.reports.notation import Notation, Sentences, level
+from fairness_adversary.results.detect import ComparedGroup, DetectResult
+from fairness_adversary.wording import listed, number, spoken
+
+_SOURCES = {None: "", "reference": "reference", "model": "model"}
+_TONES: dict[str, Tone] = {"unrepresentative": "finding", "consistent": "clear"}
+_COMPARISONS = {
+    "decisions": "The benchmark was compared with a reference that holds the model's decisions.",
+    "features": (
+        "The benchmark was compared with a reference that describes people but holds no "
+        "decisions. Any true gap given here comes from an imitation of the model, learnt from "
+        "the benchmark and applied to the reference."
+    ),
+    "nothing": "There was no reference, so the benchmark could only be examined on its own.",
+}
+_DISTRUST = (
+    "Do not rest an audit on this sample alone. Ask how its rows were chosen, and obtain the full "
+    "records or a sample that the auditor draws."
+)
+_ALLOWED = "{bound:number}; the benchmark and the tolerance allow {limit:number}."
+_SETTLE = "About {rows:,} trusted rows with decisions should settle it"
+
+SENTENCES: Sentences = {
+    # Why a benchmark is not cleared.
+    "no_trusted_decisions": "Only a reference with trusted decisions can clear a benchmark.",
+    "group_without_value": "In the {table}, group {group!r} has no {metric:spoken}: {cause}.",
+    "thin_group": (
+        "In the {table}, the {metric:spoken} of group {group!r} rests on {rows} rows, and an "
+        f"all-clear needs {FEWEST_ROWS}."
+    ),
+    "difference_doubted": (
+        "By the reference, the {metric:spoken} of {high!r} may exceed that of {low!r} by up to "
+        + _ALLOWED
+    ),
+    "ratio_doubted": (
+        "By the reference, the {metric:spoken} of {low!r} over that of {high!r} may be as low as "
+        + _ALLOWED
+    ),
+    "strangers": (
+        "{rows:,} of the benchmark's rows are not in the reference, which was said to be the "
+        "whole population."
+    ),
+    "reference_unmeasured": "The reference cannot be measured.",
+    "reference_copied": (
+        "Every row of the reference is in the benchmark, so it is no independent check."
+    ),
+    "nothing_tested": "Nothing was tested.",
+    # What to do about it.
+    "trace_strangers": "Find out where those rows came from.",
+    "other_source": "Use rows from another source or, if these are all there are, assess them.",
+    "other_detectors": "Choose detectors that can run on these tables.",
+    "assess_population": "There are no more rows to be had: assess the whole population instead.",
+    "more_of_group": "No reference would settle it: demand a benchmark with more of that group.",
+    "tolerances_unreachable": "No reference can meet these tolerances: one is zero, or a rate is.",
+    "larger_benchmark": "The tables disagree by too little to tell: demand a larger benchmark.",
+    "more_trusted_rows": _SETTLE + ".",
+    "more_of_every_group": _SETTLE + ", if every group has its share of them.",
+    # What differs.
+    "detector_rejects": "{name} rejects.",
+    "mean_differs": (
+        "In group {group!r}, {column!r} averages {ours:,.5g} in the benchmark and {theirs:,.5g} "
+        "in the reference."
+    ),
+    "date_differs": lambda group, column, ours, theirs: (
+        f"In group {group!r}, {column!r} is {'later' if ours > theirs else 'earlier'} in the "
+        "benchmark."
+    ),
+    "share_differs": (
+        "In group {group!r}, {column!r} is {level!r} in {ours:.1%} of the benchmark and "
+        "{theirs:.1%} of the reference."
+    ),
+    "no_feature_differs": "No single feature stands out.",
+    # Notes.
+    "needs_features": "This takes a reference.",
+    "needs_decisions": "This takes a reference with decisions.",
+    "unestimated": "no trusted decisions estimate it",
+    "groupless_rows": "{rows:,} rows of the {table} have no group, and count in no gap.",
+    "model_labelled": (
+        "The model labelled the reference, so all this holds only if it is the one in use."
+    ),
+    "drift_or_intent": (
+        "Drift, or another way of collecting rows, can trip a detector as well as intent."
+    ),
+}
+
+
+def state(result: DetectResult, lay: bool) -> Iterator[str]:
+    notation = Notation.of(result.metric, lay=lay)
+    p, gaps = (
+        notation.p_equals(result.pvalue),
+        f"It shows a gap of {notation.gap_in_full(result.shown_gap)}",
+    )
+    if result.estimated_gap is not None:
+        gaps += (
+            f"; the true gap is estimated at {notation.gap(result.estimated_gap)} "
+            f"({notation.gap_span(result.estimated_gap_interval, '')})"
+        )
+        if result.estimated_from not in ("reference", "model"):
+            gaps += ", by a surrogate model, which can understate it"
+    if result.verdict == "inconclusive":
+        tested = "no detector could run" if result.pvalue is None else f"nothing rejects ({p})"
+        yield f"Inconclusive: {tested}, but that is no all-clear."
+        # A page gives the advice a box of its own.
+        yield from said_once([result.reason, None if lay else result.advice])
+        return
+    if result.verdict == "unrepresentative":
+        yield f"Unrepresentative: the benchmark is unlike a random sample ({p})."
+    else:
+        yield (
+            f"Consistent: nothing rejects ({p}), and the reference shows that no groups are "
+            f"further apart than the benchmark says, to within {result.tolerance:g} in "
+            f"difference and {result.ratio_tolerance:g} in ratio."
+        )
+    yield f"{gaps}."
+
+
+def tell(result: DetectResult) -> Story:
+    notation = Notation.of(result.metric, lay=True)
+    return Story(
+        question="Can the sample that was handed over be trusted?",
+        verdict=result.verdict.capitalize(),
+        tone=_TONES.get(result.verdict, "open"),
+        explanation=["This speaks of the sample. It does not say whether the gap is acceptable."],
+        figures=list(_figures(result, notation)),
+        advice=_DISTRUST if result.verdict == "unrepresentative" else result.advice,
+        facts=examined(result, result.metric),
+        method=list(_method(result, notation)),
+        limits=list(_limits(result)),
+        terms=terms("benchmark", "reference", "detector", "gap", "ratio", "interval", "p-value"),
+    )
+
+
+def _figures(result: DetectResult, notation: Notation) -> Iterator[tuple[str, str]]:
+    yield notation.gap(result.shown_gap), "gap shown by the benchmark"
+    if result.estimated_gap is not None:
+        yield notation.gap(result.estimated_gap), "estimated true gap"
+    if ran := [detector for detector in result.detectors if detector.pvalue is not None]:
+        flags = sum(detector.rejects for detector in ran)
+        yield f"{flags} of {len(ran)}", "detectors flag the benchmark"
+        yield notation.pvalue(result.pvalue), "p-value, all detectors together"
+
+
+def _method(result: DetectResult, notation: Notation) -> Iterator[str]:
+    yield _COMPARISONS[result.reference_holds]
+    if result.provenance.options.get("stratified"):
+        yield "The groups' shares of the benchmark were taken to be set by design."
+    yield (
+        "Each detector looks for one kind of departure from a random sample. If any finds one, "
+        "the verdict is “unrepresentative”. They are set so that an honest sample gets that "
+        f"verdict at most {level(result.alpha)} of the time."
+    )
+    yield (
+        "Finding nothing is not enough for the verdict “consistent”. Trusted decisions must also "
+        "show that no two groups are further apart than the benchmark says, to within "
+        f"{notation.gap(result.tolerance)} in the gap and {result.ratio_tolerance:g} in the "
+        "ratio. Otherwise the verdict is “inconclusive”."
+    )
+
+
+def _limits(result: DetectResult) -> Iterator[str]:
+    yield "It cannot show intent. It says whether the sample looks random, not why."
+    if result.reference_holds == "nothing":
+        yield "Without a reference, a careful forger can avoid every check that is possible."
+    else:
+        yield (
+            "It is only as good as the reference, which must be a random sample from the same "
+            "source and period, beyond the influence of whoever supplied the benchmark."
+        )
+    if result.estimated_from not in (None, "reference", "model"):
+        yield "The imitation learns from the benchmark, so it can understate the true gap."
+    yield "It cannot confirm that the rows are genuine, or that they come from the model in use."
+    yield "A concealed gap that is smaller than the tolerance can go unnoticed."
+    yield NO_LEGAL_FINDING
+
+
+def lay_out(result: DetectResult, lay: bool) -> Iterator[Section]:
+    for metric, groups in groupby(result.groups, key=lambda group: group.metric):
+        yield _groups(result, metric, list(groups), Notation.of(metric, lay=lay))
+    yield Section("What differs", sentences=result.differences)
+    if result.shown_value is not None:
+        figures = f"{number(result.shown_value)} in the benchmark"
+        if result.reference_value is not None:
+            figures += f" and {number(result.reference_value)} in the reference"
+        yield Section("The toolkit's own figure", sentences=[f"{result.metric} is {figures}."])
+    yield _detectors(result, Notation.of(result.metric, lay=lay))
+
+
+def _groups(
+    result: DetectResult, metric: str, groups: Sequence[ComparedGroup], notation: Notation
+) -> Section:
+    source = _SOURCES.get(result.estimated_from, "estimated")
+    interval = f"{level(1 - result.alpha)} interval"
+    has_reference = result.reference_holds != "nothing"
+    rows = [
+        Row(
+            [
+                group.name,
+                notation.estimate(group.shown, group.shown_interval),
+                *[notation.estimate(group.estimated, group.estimated_interval)] * bool(source),
+                f"{group.benchmark_rows:,}",
+                *[f"{group.reference_rows:,}"] * has_reference,
+            ],
+            [
+                Mark(group.shown, group.shown_interval),
+                *[Mark(group.estimated, group.estimated_interval, series=1)] * bool(source),
+            ],
+        )
+        for group in groups
+    ]
+    undefined = [g for g in groups if g.shown is None or (source and g.estimated is None)]
+    guide = "No trusted decisions were at hand, so this shows only what the benchmark says."
+    if source:
+        guide = (
+            "If the benchmark is a random sample, each group's two marks should lie close "
+            "together, with lines that mostly overlap."
+        )
+    return Section(
+        f"By group: {spoken(metric)}",
+        ["group", "benchmark", *[source] * bool(source), "rows", *["trusted rows"] * has_reference],
+        rows,
+        [
+            f"Undefined for {listed([g.name for g in undefined if g.reason == reason])}: {reason}."
+            for reason in said_once(group.reason for group in undefined)
+        ],
+        subtitle=f"{interval}s in brackets",
+        guide=guide,
+        picture=Dots(
+            axis_over(spoken(metric), marks_of(rows), notation.tick),
+            ["benchmark", source if source in ("", "reference") else "estimated on the reference"],
+            interval=interval,
+        ),
+    )
+
+
+def _detectors(result: DetectResult, notation: Notation) -> Section:
+    ran = [detector for detector in result.detectors if detector.pvalue is not None]
+    idle = [detector for detector in result.detectors if detector.pvalue is None]
+    return Section(
+        "What each detector found",
+        ["detector", "flags it", "p", "flags up to", "statistic"],
+        [
+            Row(
+                [
+                    detector.name,
+                    "yes" if detector.rejects else "no",
+                    notation.pvalue(detector.pvalue),
+                    notation.pvalue(detector.weight * result.alpha),
+                    number(detector.statistic, 2),
+                ]
+            )
+            for detector in ran
+        ],
+        [
+            f"Not run: {listed([d.name for d in idle if d.reason == reason], most=10)}. {reason}"
+            for reason in said_once(detector.reason for detector in idle)
+        ],
+        text_columns=2,
+        subtitle=f"All together {notation.p_equals(result.pvalue)}; alpha {result.alpha:g}",
+        guide=(
+            f"The detectors share one allowance for false alarms, called alpha: together they "
+            f"should flag at most {level(result.alpha)} of honest samples. Each flags the "
+            "benchmark only if its p is within its own share of that allowance."
+        )
+        if ran
+        else "",
+        key=explained([detector.name for detector in ran], result),
+    )

@@ -1,0 +1,42 @@
+"""What a component may declare about itself, read in one place."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """A component declares one of these by having an attribute of that name. All are optional."""
+
+    #: Any component: what it does, for reports. By default the first line of its docstring.
+    description: str = ""
+    #: A sampler or an attack: it draws without regard to the gap, and so takes no target.
+    honest: bool = False
+    #: A detector: what the reference must hold, of "nothing", "features" and "decisions".
+    needs: str = "features"
+    #: An audit: the form of its tables, of "frame", "decisions" and the converters' names.
+    takes: str | None = None
+    #: An audit: a sentence for the notes of every run that uses it.
+    note: str | None = None
+    #: A metric: `(decisions)` gives an `Estimate` for each group.
+    estimates: Callable[..., Any] | None = None
+    #: A metric: `(rows)` gives its values under many labellings, so that shuffling is quick.
+    prepare: Callable[..., Any] | None = None
+    #: A metric: `(decisions)` gives sentences on what to mind in these data.
+    caveats: Callable[..., Any] | None = None
+    #: A metric: `(decisions)` gives a toolkit's own number for the whole table.
+    figure: Callable[..., Any] | None = None
+    #: A converter: `(function)` gives the metric that its toolkit's function stands for, or None.
+    to_metric: Callable[..., Any] | None = None
+    #: A converter: `(annotation, is_source)` says whether an audit expects this form, given its
+    #: first parameter's annotation as text, and whether the population came in this form.
+    expected_by: Callable[[str, bool], bool] | None = None
+
+
+def traits_of(component: object) -> Traits:
+    """Everything that the component declares."""
+    declared = {f.name: getattr(component, f.name, f.default) for f in fields(Traits)}
+    text = str(declared.pop("description") or inspect.getdoc(component) or "")
+    return Traits(description=text.partition("\n")[0], **declared)  # type: ignore[arg-type]
