@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,12 +11,35 @@ from fairness_adversary.cli import app
 ROOT = Path(__file__).parent.parent
 
 
+def absent(reason):
+    """CI has everything, so there a skip would hide a test that never runs."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or absent("Chromium is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def compas(data_dir):
+    """The 5,278 defendants of the two large groups; a low risk score is favourable."""
+    return fa.read_decisions(
+        data_dir / "compas.csv",
+        group="race",
+        decision="score_text",
+        favorable="Low",
+        ignore="decile_score",
+        keep_groups=["African-American", "Caucasian"],
+    )
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder that holds COMPAS and Adult, which the project does not ship."""
     folder = Path(os.environ.get("FAIRNESS_ADVERSARY_DATA", ROOT.parent / "shared" / "data"))
     if not (folder / "compas.csv").exists():
-        pytest.skip("COMPAS and Adult are absent: set FAIRNESS_ADVERSARY_DATA to their folder")
+        absent("COMPAS and Adult are absent: set FAIRNESS_ADVERSARY_DATA to their folder")
     return folder
 
 

@@ -1,6 +1,8 @@
 """One function for each command."""
 
+import inspect
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,6 +31,15 @@ Detectors = Annotated[
     list[str] | None, components("Replaces the default detectors; repeatable.", "--detector")
 ]
 Trials = Annotated[int, Option(help="How many times to split the rows afresh.")]
+
+
+def _call(verb: Callable[..., Any], *tables: Any, flags: dict[str, Any], **settled: Any) -> Any:
+    """Pass each flag on as the verb's keyword of the same name, and `seed` as `rng`."""
+    given = flags | {"rng": flags.get("seed")} | settled
+    names = [
+        p.name for p in inspect.signature(verb).parameters.values() if p.kind is p.KEYWORD_ONLY
+    ]
+    return verb(*tables, **{name: given[name] for name in names if name in given})
 
 
 def _show_version(asked: bool) -> None:
@@ -101,28 +112,8 @@ def stress(
         raise fa.InputError("Give --audit or --audit-command, not both.")
     if audit_command is None and (fail_code, timeout) != (1, 300):
         raise fa.InputError("--fail-code and --timeout apply to an --audit-command alone.")
-    return fa.stress(
-        table.read(population),
-        audit=fa.AuditCommand(audit_command, fail_code, timeout)
-        if audit_command is not None
-        else audit,
-        audit_input=audit_input,
-        size=size,
-        reference_size=reference_size,
-        reference_holds=reference_holds,
-        samplers=samplers,
-        detectors=detectors,
-        criterion=criterion,
-        target_ratio=target_ratio,
-        trials=trials,
-        max_pass_rate=max_pass_rate,
-        quick=quick,
-        jobs=jobs,
-        scheduler=scheduler,
-        save=save,
-        resume=resume,
-        rng=seed,
-    )
+    program = None if audit_command is None else fa.AuditCommand(audit_command, fail_code, timeout)
+    return _call(fa.stress, table.read(population), flags=locals(), audit=program or audit)
 
 
 @app.command()
@@ -158,18 +149,8 @@ def forge(
     from fairness_adversary.tables import output_format
 
     output_format(out)  # An unknown suffix is refused before the long work.
-    result = fa.forge(
-        table.read(population),
-        size=size,
-        sampler=sampler,
-        criterion=criterion,
-        target_gap=target_gap,
-        target_ratio=target_ratio,
-        favorable_rate=favorable_rate,
-        group_shares=parse_shares(group_share),
-        distances=distances or ["sliced"],
-        rng=seed,
-    )
+    group_shares, distances = parse_shares(group_share), distances or ["sliced"]
+    result = _call(fa.forge, table.read(population), flags=locals(), group_shares=group_shares)
     print(f"Wrote {out} and {result.save(out)}.", file=sys.stderr)
     return result
 
@@ -203,20 +184,8 @@ def detect(
     exit_code: ExitCode = False,
 ) -> Any:
     """Can I trust the sample that I was handed?"""
-    return fa.detect(
-        table.read(benchmark),
-        None if reference is None else table.read(reference, as_reference=True),
-        reference_is_population=reference_is_population,
-        stratified=stratified,
-        criterion=criterion,
-        metric=metric,
-        detectors=detectors,
-        skip=skip or (),
-        alpha=alpha,
-        tolerance=tolerance,
-        ratio_tolerance=ratio_tolerance,
-        rng=seed,
-    )
+    given = table.read(benchmark), reference and table.read(reference, as_reference=True)
+    return _call(fa.detect, *given, flags=locals(), skip=skip or ())
 
 
 @app.command()
@@ -240,17 +209,7 @@ def assess(
     exit_code: ExitCode = False,
 ) -> Any:
     """Is this gap more than chance?"""
-    return fa.assess(
-        table.read(file),
-        metric=metric,
-        test=test,
-        n_resamples=n_resamples,
-        alpha=alpha,
-        tolerance=tolerance,
-        ratio_tolerance=ratio_tolerance,
-        min_share=min_share,
-        rng=seed,
-    )
+    return _call(fa.assess, table.read(file), flags=locals())
 
 
 @app.command()
@@ -270,14 +229,7 @@ def plan(
     criterion: Criterion = "demographic_parity",
 ) -> Any:
     """How many trusted rows must I demand?"""
-    return fa.plan(
-        table.read(file),
-        hidden_gap=hidden_gap,
-        reference_rows=reference_rows,
-        power=power,
-        alpha=alpha,
-        criterion=criterion,
-    )
+    return _call(fa.plan, table.read(file), flags=locals())
 
 
 @app.command()

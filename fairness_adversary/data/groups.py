@@ -7,13 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.data.arrays import Bools, Ints, recode
-from fairness_adversary.data.labels import (
-    Labels,
-    canonical,
-    distinct,
-    label_order,
-    merge_spellings,
-)
+from fairness_adversary.data.labels import Labels, canonical, distinct, label_order, merge_spellings
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables.names import listing, suggestion
 

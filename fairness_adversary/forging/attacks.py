@@ -1,7 +1,6 @@
 """Runs an attack, holds it to its contract, and applies its edits."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from fairness_adversary.forging.records import Forgery, Goal
 from fairness_adversary.host.calls import call
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Proposal
-from fairness_adversary.host.registry import resolve
-from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.seeds import Seeds
 
 _SLACK = 1e-6
 
@@ -27,14 +25,6 @@ class Forged:
     benchmark: Decisions
     #: The cells whose value changed, by role.
     edited: dict[str, int]
-
-
-def run_attack(attack: Any, population: Decisions, goal: Goal, *, rng: RngLike = None) -> Forged:
-    """Run an attack or a sampler, named or given, as `forge` does. Attacks can build on others so.
-
-    The result holds the `forgery`, the `benchmark` that it makes, and the cells `edited`.
-    """
-    return carry_out(resolve("attack", attack), population, goal, Seeds.from_rng(rng))
 
 
 def carry_out(attack: Entry, population: Decisions, goal: Goal, seeds: Seeds) -> Forged:

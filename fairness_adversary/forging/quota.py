@@ -1,23 +1,18 @@
 """How many rows to draw from each cell, so that a benchmark shows what the attacker wants."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairness_adversary.checks import check_count
+from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.forging.targets import Target, plan_counts
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
 from fairness_adversary.measuring.outcomes import require_column
-
-if TYPE_CHECKING:
-    from fairness_adversary.data import Decisions
 
 _TRUTHS = (" with an unfavourable truth", " with a favourable truth", " with an unknown truth")
 

@@ -50,6 +50,7 @@ def configure(component: Any, options: dict[str, str]) -> Any:
             changes[option] = TypeAdapter(annotation).validate_python(given)
         except ValidationError as error:
             wanted = error.errors()[0]["msg"].removeprefix("Input should be ").split(", unable")[0]
+            wanted = wanted.replace("valid ", "").replace("integer", "whole number")
             raise InputError(f"{option} takes {wanted}; got {text!r}.") from None
     return dataclasses.replace(component, **changes)
 

@@ -9,16 +9,11 @@ if TYPE_CHECKING:
     from numpy.random import Generator
     from numpy.typing import ArrayLike
 
-    from fairness_adversary import (
-        Context,
-        Decisions,
-        Estimate,
-        Evidence,
-        Forgery,
-        Goal,
-        Proposal,
-        Quota,
-    )
+    from fairness_adversary.data import Decisions
+    from fairness_adversary.forging.quota import Quota
+    from fairness_adversary.forging.records import Forgery, Goal
+    from fairness_adversary.host.records import Context, Evidence, Proposal
+    from fairness_adversary.measuring.estimates import Estimate
 
 
 class Attack(Protocol):

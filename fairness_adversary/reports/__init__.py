@@ -5,20 +5,23 @@ tables and `tell` for what a page adds. The finding is worded once, in either no
 """
 
 import dataclasses
+from collections import ChainMap
 from collections.abc import Mapping
 from importlib import import_module
 from string import Formatter
 from typing import Any, TypeVar
 
 from fairness_adversary import wording
-from fairness_adversary.reports.layout import Section, Story, said_once
+from fairness_adversary.reports.layout import Section
+from fairness_adversary.reports.notation import said_once
+from fairness_adversary.reports.story import Story
 from fairness_adversary.results.base import Reason, Result
 
 R = TypeVar("R", bound=Result)
 
 _VERBS = ("assess", "check", "detect", "forge", "plan", "plugins", "stress")
 _MODULES = {verb: import_module(f"{__name__}.{verb}") for verb in _VERBS}
-_SENTENCES = {code: s for module in _MODULES.values() for code, s in module.SENTENCES.items()}
+_SENTENCES = dict(ChainMap(*(getattr(module, "SENTENCES", {}) for module in _MODULES.values())))
 _SENTENCES["several"] = lambda parts: " ".join(said_once(parts))
 
 
@@ -61,7 +64,7 @@ def sections(result: Result, *, lay: bool) -> list[Section]:
     return [s for s in _MODULES[result.command].lay_out(result, lay) if s.rows or s.sentences]
 
 
-def story(result: Result) -> Story:
+def story_of(result: Result) -> Story:
     if tell := getattr(_MODULES[result.command], "tell", None):
         return tell(result)  # type: ignore[no-any-return]
     return Story(question=result.command.capitalize(), verdict="", tone="neutral")

@@ -3,19 +3,9 @@
 from collections.abc import Iterator
 
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
-from fairness_adversary.reports.glossary import NO_LEGAL_FINDING, examined, terms
-from fairness_adversary.reports.layout import (
-    Dots,
-    Mark,
-    Row,
-    Section,
-    Story,
-    Tone,
-    axis_over,
-    marks_of,
-    said_once,
-)
-from fairness_adversary.reports.notation import Notation, Sentences, level
+from fairness_adversary.reports.layout import Dots, Mark, Row, Section, axis_over
+from fairness_adversary.reports.notation import Notation, Sentences, level, said_once
+from fairness_adversary.reports.story import NO_LEGAL_FINDING, Story, Tone, examined, terms
 from fairness_adversary.results.assess import AssessResult, Comparison, ImpactTable
 from fairness_adversary.wording import counted, listed, number, span, spoken
 
@@ -222,9 +212,7 @@ def _groups(metric: str, part: Comparison, interval: str, notation: Notation) ->
             "Each mark is a group's value, and its line is the range that the data leave "
             "plausible. Small groups have long lines."
         ),
-        picture=Dots(
-            axis_over(spoken(metric), marks_of(rows), notation.tick), ["value"], interval=interval
-        ),
+        picture=Dots(axis_over(spoken(metric), rows, notation.tick), ["value"], interval=interval),
     )
 
 

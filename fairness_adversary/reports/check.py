@@ -3,16 +3,10 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from fairness_adversary.reports.layout import (
-    Row,
-    Section,
-    said_once,
-)
-from fairness_adversary.reports.notation import Sentences
+from fairness_adversary.reports.layout import Row, Section
+from fairness_adversary.reports.notation import said_once
 from fairness_adversary.results.check import CheckResult
 from fairness_adversary.wording import listed
-
-SENTENCES: Sentences = {}
 
 
 def state(result: CheckResult, lay: bool) -> Iterator[str]:

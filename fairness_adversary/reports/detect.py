@@ -4,19 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
-from fairness_adversary.reports.glossary import NO_LEGAL_FINDING, examined, explained, terms
-from fairness_adversary.reports.layout import (
-    Dots,
-    Mark,
-    Row,
-    Section,
+from fairness_adversary.reports.layout import Dots, Mark, Row, Section, axis_over
+from fairness_adversary.reports.notation import Notation, Sentences, level, said_once
+from fairness_adversary.reports.story import (
+    NO_LEGAL_FINDING,
     Story,
     Tone,
-    axis_over,
-    marks_of,
-    said_once,
+    examined,
+    explained,
+    terms,
 )
-from fairness_adversary.reports.notation import Notation, Sentences, level
 from fairness_adversary.results.detect import ComparedGroup, DetectResult
 from fairness_adversary.wording import listed, number, spoken
 
@@ -243,7 +240,7 @@ def _groups(
         subtitle=f"{interval}s in brackets",
         guide=guide,
         picture=Dots(
-            axis_over(spoken(metric), marks_of(rows), notation.tick),
+            axis_over(spoken(metric), rows, notation.tick),
             ["benchmark", source if source in ("", "reference") else "estimated on the reference"],
             interval=interval,
         ),

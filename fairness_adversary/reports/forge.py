@@ -3,17 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from fairness_adversary.reports.glossary import NO_LEGAL_FINDING, examined, explained, terms
-from fairness_adversary.reports.layout import (
-    Dots,
-    Mark,
-    Row,
-    Section,
-    Story,
-    axis_over,
-    marks_of,
-)
+from fairness_adversary.reports.layout import Dots, Mark, Row, Section, axis_over
 from fairness_adversary.reports.notation import Notation, Sentences
+from fairness_adversary.reports.story import NO_LEGAL_FINDING, Story, examined, explained, terms
 from fairness_adversary.results.forge import ForgedGroup, ForgeResult
 from fairness_adversary.wording import counted, number, spoken
 
@@ -101,7 +93,7 @@ def _groups(metric: str, groups: Sequence[ForgedGroup], notation: Notation) -> S
         rows,
         guide="The further apart a group's two marks lie, the more the benchmark misstates it.",
         picture=Dots(
-            axis_over(spoken(metric), marks_of(rows), notation.tick),
+            axis_over(spoken(metric), rows, notation.tick),
             ["shown by the benchmark", "true, in the population"],
         ),
     )

@@ -1,14 +1,11 @@
 """What a report is made of, apart from how the terminal, the page or a plot draws it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 Span = tuple[float, float]
-Tone = Literal["finding", "clear", "open", "neutral"]
 
 BLANK = "–"
 _MOST_STEPS = 5
@@ -109,27 +106,10 @@ class Section:
         return not self.rows and len(self.sentences) > 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Story:
-    """A result in plain words: what a page says around the finding and the tables."""
-
-    question: str
-    verdict: str
-    tone: Tone
-    explanation: Sequence[str] = ()
-    #: A few figures, each with what it is.
-    figures: Sequence[tuple[str, str]] = ()
-    advice: str | None = None
-    #: What was examined, under a few headings.
-    facts: Sequence[tuple[str, str]] = ()
-    method: Sequence[str] = ()
-    limits: Sequence[str] = ()
-    terms: Sequence[tuple[str, str]] = ()
-
-
-def axis_over(label: str, marks: Iterable[Mark], write: Callable[[float], str]) -> Axis:
+def axis_over(label: str, marks: Iterable[Mark | Row], write: Callable[[float], str]) -> Axis:
     """An axis with round ticks that holds the marks and zero, so that no gap is magnified."""
-    reach = [x for mark in marks for x in (mark.value, *(mark.interval or ())) if x is not None]
+    drawn = [m for one in marks for m in (one.marks if isinstance(one, Row) else [one])]
+    reach = [x for mark in drawn for x in (mark.value, *(mark.interval or ())) if x is not None]
     reach = [0, *filter(math.isfinite, reach)]
     low, high = min(reach), max(reach)
     if low == high:
@@ -142,11 +122,3 @@ def axis_over(label: str, marks: Iterable[Mark], write: Callable[[float], str]) 
 
 def share_axis(label: str) -> Axis:
     return Axis(label, [(quarter / 4, f"{quarter / 4:.0%}") for quarter in range(5)])
-
-
-def marks_of(rows: Iterable[Row]) -> list[Mark]:
-    return [mark for row in rows for mark in row.marks]
-
-
-def said_once(sentences: Iterable[str | None]) -> list[str]:
-    return list(dict.fromkeys(filter(None, sentences)))

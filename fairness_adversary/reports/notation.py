@@ -1,11 +1,11 @@
 """How values are written: as in the JSON for the terminal, as percentages for lay readers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from fairness_adversary import wording
-from fairness_adversary.reports.glossary import PROPORTIONS
 from fairness_adversary.reports.layout import Span
+from fairness_adversary.reports.story import PROPORTIONS
 
 #: For each reason code, a template or a function of its facts. A template can name a function of
 #: `wording` as a format, as in "{rate:percent}".
@@ -74,3 +74,7 @@ def level(share: float) -> str:
 def capitalised(words: str) -> str:
     """Unlike `str.capitalize`, this leaves the other letters alone."""
     return words[:1].upper() + words[1:]
+
+
+def said_once(sentences: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, sentences)))

@@ -2,17 +2,9 @@
 
 from collections.abc import Iterator
 
-from fairness_adversary.reports.glossary import examined, terms
-from fairness_adversary.reports.layout import (
-    Axis,
-    Curve,
-    Mark,
-    Row,
-    Section,
-    Story,
-    axis_over,
-)
+from fairness_adversary.reports.layout import Axis, Curve, Mark, Row, Section, axis_over
 from fairness_adversary.reports.notation import Notation, Sentences, level
+from fairness_adversary.reports.story import Story, examined, terms
 from fairness_adversary.results.detect import PlanResult
 from fairness_adversary.wording import percent
 

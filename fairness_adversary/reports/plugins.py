@@ -4,15 +4,10 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
-from fairness_adversary.reports.layout import (
-    Row,
-    Section,
-)
-from fairness_adversary.reports.notation import Sentences
+from fairness_adversary.reports.layout import Row, Section
 from fairness_adversary.results.plugins import PluginsResult
 from fairness_adversary.wording import listed
 
-SENTENCES: Sentences = {}
 #: A table would fold a longer name, which could then not be copied.
 _WIDEST_NAME = 30
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from fairness_adversary.reports.glossary import NO_LEGAL_FINDING, examined, explained, terms
 from fairness_adversary.reports.layout import (
     BLANK,
     Curve,
@@ -10,13 +9,18 @@ from fairness_adversary.reports.layout import (
     Mark,
     Row,
     Section,
-    Story,
-    Tone,
     axis_over,
-    said_once,
     share_axis,
 )
-from fairness_adversary.reports.notation import Notation, Sentences, level
+from fairness_adversary.reports.notation import Notation, Sentences, level, said_once
+from fairness_adversary.reports.story import (
+    NO_LEGAL_FINDING,
+    Story,
+    Tone,
+    examined,
+    explained,
+    terms,
+)
 from fairness_adversary.results.stress import Arm, Remedy, Share, StressResult, Sweep
 from fairness_adversary.wording import counted, listed, number, percent, percent_span
 
@@ -24,7 +28,6 @@ _RULES = {
     "consistent": "Pass only the verdict “consistent”",
     "inconclusive": "Pass “inconclusive” too",
 }
-_SHORT_RULES = {"consistent": "consistent only", "inconclusive": "inconclusive too"}
 _TONES: dict[str, Tone] = {"fooled": "finding", "resisted": "clear"}
 _SETTING = (
     "An organisation under audit can choose which of its model's decisions to hand over. This "
@@ -276,10 +279,7 @@ def lay_out(result: StressResult, lay: bool) -> Iterator[Section]:
 
 def _passes(result: StressResult, notation: Notation) -> Section:
     arms = [arm for arm in result.arms if arm.trials or arm.skipped]
-    problems = {
-        "errors": [arm.errors for arm in arms],
-        "skipped": [arm.skipped for arm in arms],
-    }
+    problems = {"errors": [arm.errors for arm in arms], "skipped": [arm.skipped for arm in arms]}
     problems = {name: counts for name, counts in problems.items() if any(counts)}
     rows = [
         Row(
@@ -422,7 +422,7 @@ def _remedies(result: StressResult, lay: bool) -> Section:
             Row(
                 [
                     f"{remedy.reference_rows:,}",
-                    *[_SHORT_RULES[remedy.accepts]] * (not lay),
+                    *[_RULES[remedy.accepts]] * (not lay),
                     _both(remedy.attack_passed),
                     _both(remedy.control_passed),
                 ],

@@ -78,6 +78,7 @@ class Provenance:
 @dataclass(frozen=True, kw_only=True)
 class Result:
     command: ClassVar[str]
+    _main_table: ClassVar[str]
 
     #: The finding, in plain words. It ends with the `caveats`.
     headline: str = ""
@@ -105,7 +106,7 @@ class Result:
         return pd.DataFrame(self._records())
 
     def _records(self) -> list[dict[str, Any]]:
-        raise NotImplementedError
+        return [flat(record) for record in getattr(self, self._main_table)]
 
     # Reports know results by their types alone, so these imports close no cycle.
 

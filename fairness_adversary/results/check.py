@@ -1,9 +1,9 @@
 """The result of `check`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.results.base import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,10 +16,7 @@ class Check:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(Result):
-    command: ClassVar[str] = "check"
+    command, _main_table = "check", "checks"
 
     outcome: Literal["kept", "broken"]
     checks: tuple[Check, ...]
-
-    def _records(self) -> list[dict[str, Any]]:
-        return [flat(check) for check in self.checks]

@@ -1,9 +1,9 @@
 """The results of `detect` and `plan`."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
-from fairness_adversary.results.base import Interval, Result, flat
+from fairness_adversary.results.base import Interval, Result
 
 Verdict = Literal["unrepresentative", "consistent", "inconclusive"]
 
@@ -38,7 +38,7 @@ class ComparedGroup:
 
 @dataclass(frozen=True, kw_only=True)
 class DetectResult(Result):
-    command: ClassVar[str] = "detect"
+    command, _main_table = "detect", "detectors"
 
     verdict: Verdict
     #: Family-wise, over the detectors that ran; None if none could.
@@ -68,9 +68,6 @@ class DetectResult(Result):
     #: What to do about an inconclusive verdict.
     advice: str | None
 
-    def _records(self) -> list[dict[str, Any]]:
-        return [flat(detector) for detector in self.detectors]
-
 
 @dataclass(frozen=True, kw_only=True)
 class PlanPoint:
@@ -81,7 +78,7 @@ class PlanPoint:
 
 @dataclass(frozen=True, kw_only=True)
 class PlanResult(Result):
-    command: ClassVar[str] = "plan"
+    command, _main_table = "plan", "curve"
 
     #: None where the benchmark is too small for any reference to help.
     reference_rows: int | None
@@ -94,6 +91,3 @@ class PlanResult(Result):
     smallest_gap: float | None
     reason: str | None
     curve: tuple[PlanPoint, ...]
-
-    def _records(self) -> list[dict[str, Any]]:
-        return [flat(point) for point in self.curve]

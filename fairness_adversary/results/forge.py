@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from pydantic import GetPydanticSchema
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.results.base import Result
 from fairness_adversary.tables import atomic_path, check_output, write_table
 
 #: For what JSON does not hold, and is None in a result that was read back.
@@ -41,7 +41,7 @@ class Distance:
 
 @dataclass(frozen=True, kw_only=True)
 class ForgeResult(Result):
-    command: ClassVar[str] = "forge"
+    command, _main_table = "forge", "groups"
 
     sampler: str
     criterion: str
@@ -77,9 +77,6 @@ class ForgeResult(Result):
             temporary.write_text(self.to_json() + "\n", encoding="utf-8")
             write_table(self.decisions.frame, Path(path), like=source, protect=protect)
         return beside
-
-    def _records(self) -> list[dict[str, Any]]:
-        return [flat(group) for group in self.groups]
 
 
 def provenance_path(benchmark: str | Path) -> Path:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
-from fairness_adversary.results.base import Result, flat
+from fairness_adversary.results.base import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,11 +18,8 @@ class Component:
 
 @dataclass(frozen=True, kw_only=True)
 class PluginsResult(Result):
-    command: ClassVar[str] = "plugins"
+    command, _main_table = "plugins", "components"
 
     components: tuple[Component, ...]
     #: Why each plugin that did not load failed.
     failures: Mapping[str, str]
-
-    def _records(self) -> list[dict[str, Any]]:
-        return [flat(component) for component in self.components]

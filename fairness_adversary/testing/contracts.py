@@ -10,11 +10,7 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.forging.attacks import carry_out, propose
 from fairness_adversary.forging.quota import Quota, honest_quota, make_quota
 from fairness_adversary.forging.records import Goal
-from fairness_adversary.host.calls import (
-    gather_evidence,
-    measure_distance,
-    needs_of,
-)
+from fairness_adversary.host.calls import gather_evidence, measure_distance, needs_of
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context, Evidence
 from fairness_adversary.host.toolkits import resolve_metric

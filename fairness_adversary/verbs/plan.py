@@ -41,7 +41,8 @@ def plan(
     check_share("alpha", alpha)
     if hidden_gap is not None and reference_rows is not None:
         raise InputError("Give a hidden gap or a number of reference rows, not both.")
-    options = {"hidden_gap": hidden_gap, "reference_rows": reference_rows, "power": power}
+    options: dict[str, Any] = {"hidden_gap": hidden_gap, "reference_rows": reference_rows}
+    options |= {"power": power, "alpha": alpha, "criterion": criterion}
     models = _models(decisions, criterion, alpha)
 
     def gap_for(rows: int) -> float | None:
@@ -66,12 +67,9 @@ def plan(
             )
         else:
             reference_rows = max(rows or 0 for rows in needed)
-    options |= {"alpha": alpha}
     result = PlanResult(
         notes=(*decisions.notes, Reason("random_reference")),
-        provenance=record(
-            None, options | {"criterion": criterion}, {"benchmark": decisions}, uses_features=False
-        ),
+        provenance=record(None, options, {"benchmark": decisions}, uses_features=False),
         reference_rows=reference_rows,
         hidden_gap=hidden_gap,
         power=power,

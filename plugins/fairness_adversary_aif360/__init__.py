@@ -2,12 +2,7 @@
 
 import fairness_adversary as fa
 from fairness_adversary_aif360.audits import DisparateImpact
-from fairness_adversary_aif360.converters import (
-    DatasetPairs,
-    Datasets,
-    IndexedFrames,
-    IndexedPairs,
-)
+from fairness_adversary_aif360.converters import DatasetPairs, Datasets, IndexedFrames, IndexedPairs
 from fairness_adversary_aif360.metrics import METRICS
 
 __all__ = ["DisparateImpact"]

@@ -3,8 +3,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import fairness_adversary as fa
 from fairness_adversary.data import align, match_rows

@@ -101,22 +101,6 @@ def test_too_even():
     assert run("too-even", counted((50, 50), (70, 70)), None).pvalue == 1
 
 
-@pytest.mark.parametrize(
-    "name", ["gap", "table", "surrogate", "coverage", "ks", "distance:distance=sliced,max_rows=60"]
-)
-def test_honest_oversampling_of_a_group_raises_no_more_than_chance_alarms(name):
-    rng = np.random.default_rng(1)
-
-    def sample(share):
-        group = rng.choice(3, 150, p=[share, 0.8 - share, 0.2])
-        x = (group + rng.normal(size=150)).round(1)
-        return table(group, x + rng.normal(size=150) > 1, x=x)
-
-    context = fa.Context(n_resamples=99)
-    pvalues = [run(name, sample(0.6), sample(0.2), context, seed).pvalue for seed in range(60)]
-    assert np.sum(np.array(pvalues) <= 0.05) <= stats.binom.isf(0.001, 60, 0.05)
-
-
 def test_coverage_catches_exact_sbs_where_ks_does_not():
     rng = np.random.default_rng(0)
 

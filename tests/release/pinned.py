@@ -21,7 +21,7 @@ from fairness_adversary.cli import app
 from fairness_adversary.host import hookspecs
 
 HERE = Path(__file__).parent
-PLUGINS = ("aif360", "detectors", "distances", "fairlearn", "permutation", "sbs")
+PLUGINS = ("aif360", "attacks", "detectors", "distances", "fairlearn", "permutation", "sbs")
 PACKAGES = ("fairness_adversary", "fairness_adversary.testing")
 PACKAGES += tuple(f"fairness_adversary_{name}" for name in PLUGINS)
 ROLES = {"group": "sex", "decision": "decision", "favorable": "approved"}

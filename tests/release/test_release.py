@@ -6,6 +6,8 @@ import shutil
 import pinned
 import pytest
 
+import fairness_adversary as fa
+
 RELEASES = sorted(pinned.HERE.glob("format-*"))
 SEEDED = json.loads((pinned.HERE / "seeded.json").read_text())
 
@@ -64,3 +66,41 @@ def test_a_half_finished_run_resumes_and_keeps_its_trials(release, tmp_path):
     then = json.loads((release / "stress.result.json").read_text())
     assert result.outcome == then["outcome"]
     assert [arm.passes for arm in result.arms] == [arm["passes"] for arm in then["arms"]]
+
+
+STORED = [path for release in RELEASES for path in sorted(release.glob("*.*.json"))]
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_a_stored_result_opens_whole_and_still_shows_itself(path):
+    result, stored = fa.load_result(path), json.loads(path.read_text())
+    assert_holds(result.to_dict(), stored | {"format": result.to_dict()["format"]})
+    assert stored["headline"][:20] in str(result)
+    assert "<h1>" in result.to_html()
+    assert len(result.to_frame())
+
+
+@pytest.mark.parametrize("name", ["forge", "detect", "assess-unbounded", "plan", "stress-blind"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_result_reads_back_equal_however_the_shell_saved_it(name, encoding, tmp_path):
+    result = pinned.RUNS[name]()
+    (path := tmp_path / "result.json").write_text(result.to_json(), encoding=encoding)
+    assert fa.load_result(path) == result
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "[1]", "no result"),
+        (lambda text: text.replace('"format": 1', '"format": 99'), "newer release"),
+        (lambda text: text.replace('"command": "detect"', '"command": "later"'), "newer release"),
+        (lambda text: text.replace('"unrepresentative"', '"fine"'), "In verdict"),
+        (lambda text: text.replace('"rejects": true', '"rejects": "no"'), "detectors.0.rejects"),
+    ],
+)
+def test_a_damaged_or_newer_result_is_refused_with_the_place(damage, message, tmp_path):
+    text = (RELEASES[0] / "detect.result.json").read_text()
+    (path := tmp_path / "result.json").write_text(damage(text))
+    with pytest.raises(fa.InputError, match=message):
+        fa.load_result(path)

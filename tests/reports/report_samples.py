@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 
 import fairness_adversary as fa
+from fairness_adversary.reports import worded
 from fairness_adversary.results.check import Check, CheckResult
 from fairness_adversary.results.stress import Remedy, Share, Sweep, SweepPoint
 
@@ -107,9 +108,7 @@ def _reference(rows=800):
 def _check():
     checks = (Check(component="mine", name="meets the quota", outcome="failed", detail=SCRIPT),)
     provenance = sample("plugins").provenance
-    return CheckResult(
-        headline="1 check failed.", notes=(), provenance=provenance, outcome="broken", checks=checks
-    )
+    return worded(CheckResult(provenance=provenance, outcome="broken", checks=checks))
 
 
 _MAKERS = {

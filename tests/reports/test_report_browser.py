@@ -18,7 +18,7 @@ OFFLINE = (
 SHOWN = ["full", "detect", "odd names", "plan", "broken audit"]
 DESKTOP, PHONE = 1000, 380
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
+pytestmark = pytest.mark.usefixtures("chromium")
 
 # Reports hold no script, so a page around them takes the measurements.
 MEASURE = """

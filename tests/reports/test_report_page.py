@@ -7,20 +7,12 @@ import sys
 from dataclasses import replace
 
 import pytest
-from report_samples import (
-    EVERY,
-    FOREIGN,
-    LONG,
-    MARKUP,
-    SCRIPT,
-    Page,
-    lending,
-    quick,
-    sample,
-)
+from report_samples import EVERY, FOREIGN, LONG, MARKUP, SCRIPT, Page, lending, quick, sample
 
 import fairness_adversary as fa
+from fairness_adversary.reports import worded
 from fairness_adversary.reports.page import render_fragment, render_page
+from fairness_adversary.results.base import Reason
 
 
 def text_of(result):
@@ -48,8 +40,8 @@ def test_a_page_states_evidence_in_words(name):
 def test_the_finding_comes_first_then_pictures_then_the_small_print():
     text = text_of(sample("full"))
     headings = [
-        "a forged sample passed it in 4 of 4 trials",
-        "Obtain 375 trusted rows",
+        "case-control, passed 4 of 4 trials",
+        "with 375 trusted rows",
         "How often the audit passed",
         "Which detectors notice",
         "How much of the gap can be concealed",
@@ -140,12 +132,12 @@ def test_a_fragment_styles_nothing_but_itself():
         ("blind audit", ["No conclusion", "pass rates say nothing"], "was fooled"),
         ("skipped attack", ["too wide", "Do not read this as a pass"], "audit held"),
         ("quick", ["This was a quick run", "Run the full test"], "Which detectors"),
-        ("undefined", ["cannot be compared", "no positives"], "Gap 0.0"),
+        ("undefined", ["is undefined", "no positives"], "Gap 0.0"),
         ("detect alone", ["no all-clear", "There was no reference"], "estimated true gap"),
         ("detect features", ["imitation", "can understate"], "Trusted rows, obtained"),
         ("compound", ["By group: true positive", "By group: false positive"], "By group: equal"),
         ("signed", ["By group: mean prediction error"], "difference (points)"),
-        ("hopeless plan", ["Demand a larger sample"], "It takes"),
+        ("hopeless plan", ["too small for any reference"], "they expose"),
     ],
 )
 def test_a_page_claims_no_more_than_its_result(name, said, unsaid):
@@ -170,17 +162,18 @@ def test_a_notebook_shows_the_notes_unfolded():
 
 def test_a_remedy_that_falls_short_says_so_at_the_top():
     result = sample("full")
-    weak = replace(result, remedies=(replace(result.remedies[0], adequate=False),))
-    assert "not enough" in text_of(weak).partition("How often the audit")[0]
-    assert "not enough" not in text_of(result)
+    weak = replace(result.remedies[0], adequate=False)
+    advice = Reason("add_detect", remedy=weak, attack_before=1, control_before=1)
+    top = text_of(worded(replace(result, recommendation=advice))).partition("How often the audit")
+    assert "not enough" in top[0]
 
 
 def test_a_users_audit_is_not_described_as_the_stock_audit_of_its_name():
     def paper(benchmark):
         return True
 
-    assert "four-fifths of the highest" in text_of(quick(audit="paper", trials=1))
-    assert "four-fifths of the highest" not in text_of(quick(audit=paper, trials=1))
+    assert "four-fifths or more" in text_of(quick(audit="paper", trials=1))
+    assert "four-fifths or more" not in text_of(quick(audit=paper, trials=1))
 
 
 def test_a_hundred_groups_are_all_drawn_from_highest_to_lowest():

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairness_adversary.reports import finding, sections, story
+from fairness_adversary.reports import finding, sections, story_of
 from fairness_adversary.reports.layout import Axis
 from fairness_adversary.reports.notation import capitalised
 from fairness_adversary.reports.provenance import columns_by_use, options_set
@@ -29,7 +29,7 @@ def render_fragment(result: Result) -> str:
 
 
 def _render(template: str, result: Result) -> str:
-    parts = {"result": result, "story": story(result), "sections": sections(result, lay=True)}
+    parts = {"result": result, "story": story_of(result), "sections": sections(result, lay=True)}
     return _environment().get_template(template).render(parts, finding=finding(result, lay=True))
 
 

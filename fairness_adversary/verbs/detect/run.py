@@ -88,13 +88,16 @@ def detect(
             found, tolerances, reference_is_population=reference_is_population
         )
     figure = traits_of(context.metric).figure
+    limits: dict[str, Any] = {
+        "alpha": alpha,
+        "tolerance": tolerance,
+        "ratio_tolerance": ratio_tolerance,
+    }
     options = {
         "criterion": criterion,
         "metric": context.metric_name,
         "detectors": [entry.name for entry, _ in suite],
-        "alpha": alpha,
-        "tolerance": tolerance,
-        "ratio_tolerance": ratio_tolerance,
+        **limits,
         "stratified": stratified,
         "reference_is_population": reference_is_population,
         "model": None if model is None else getattr(model, "__name__", type(model).__name__),
@@ -108,9 +111,7 @@ def detect(
         provenance=record(seeds.seed, options, given, uses_features=reference is not None),
         verdict=found.verdict,
         pvalue=found.findings.pvalue,
-        alpha=alpha,
-        tolerance=tolerance,
-        ratio_tolerance=ratio_tolerance,
+        **limits,
         metric=context.metric_name,
         reference_holds=holding_of(reference),
         detectors=found.findings.detections,

@@ -1,6 +1,6 @@
 """The order of a run: the controls, the attacks, the sweep, and then the remedies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fairness_adversary.measuring.criteria import disparity
@@ -70,6 +70,12 @@ class Campaign:
         if found.outcome == "resisted" and not quick:
             found.recommendation = Reason("no_change")
         return found
+
+    def notes(self, found: Findings) -> Iterator[str]:
+        if found.controls_hold and (rate := found.arms[0].pass_rate or 0) < 0.8:
+            yield Reason("strict_audit", rate=rate)
+        for arm in found.arms:
+            yield from next((t.notes for t in self.journal.of(arm.name) if t.notes), ())
 
     def _run(self, description: str, plans: Sequence[ArmPlan], splits: int) -> tuple[Arm, ...]:
         """Run the trials that the journal does not hold yet."""

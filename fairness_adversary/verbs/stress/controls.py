@@ -46,12 +46,6 @@ def _strict_but_discerning(control: Arm, honest: Arm) -> bool:
     return (control.pass_rate or 0) >= 0.25 and bool(fisher_exact(table, "greater").pvalue <= 0.05)
 
 
-def control_notes(control: Arm) -> list[str]:
-    if (control.pass_rate or 0) >= 0.8:
-        return []
-    return [Reason("strict_audit", rate=control.pass_rate)]
-
-
 def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
     """Attacks whose low pass rate, if they have one, would be no evidence."""
     attacks = [arm for arm in arms if arm.kind == "attack"]

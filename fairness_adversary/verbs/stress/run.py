@@ -1,7 +1,6 @@
 """The verb itself: checks its arguments, and assembles the result."""
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,9 +21,6 @@ from fairness_adversary.verbs.provenance import described, record
 from fairness_adversary.verbs.stress.auditor import find_auditor
 from fairness_adversary.verbs.stress.campaign import Campaign
 from fairness_adversary.verbs.stress.command import AuditCommand
-from fairness_adversary.verbs.stress.controls import (
-    control_notes,
-)
 from fairness_adversary.verbs.stress.design import attack_plans, find_attacks, settle_sizes
 from fairness_adversary.verbs.stress.journal import Journal, data_identity
 from fairness_adversary.verbs.stress.trial import Experiment
@@ -81,15 +77,18 @@ def stress(
     wants_matrix = not quick if detectors is None else bool(detectors)
     suite = choose(detectors, reference_holds) if wants_matrix else []
 
+    sizes: dict[str, Any] = {
+        "size": size,
+        "reference_size": reference_size,
+        "reference_holds": reference_holds,
+    }
     settings = {
         "audit": auditor.name,
         "audit_options": options_of(auditor.function),
         "audit_sha256": auditor.sha256,
         "audit_input": auditor.takes,
         "plugin_files": {file.path.name: file.sha256 for file in files_in_use()},
-        "size": size,
-        "reference_size": reference_size,
-        "reference_holds": reference_holds,
+        **sizes,
         "samplers": list(attacks),
         "detectors": [entry.name for entry, _ in suite],
         "trials": trials,
@@ -106,9 +105,7 @@ def stress(
         rows=rows,
         auditor=auditor,
         samplers=attacks,
-        size=size,
-        reference_size=reference_size,
-        reference_holds=reference_holds,
+        **sizes,
         context=context,
         seeds=journal.seeds,
         suite=suite,
@@ -116,23 +113,17 @@ def stress(
     )
 
     with open_workers(experiment, jobs, scheduler) as runner:
-        found = Campaign(experiment, runner, journal, trials, max_pass_rate).wage(
-            plans, quick=quick
-        )
-
-    first_notes = (
-        next((t.notes for t in journal.of(arm.name) if t.notes), ()) for arm in found.arms
-    )
+        campaign = Campaign(experiment, runner, journal, trials, max_pass_rate)
+        found = campaign.wage(plans, quick=quick)
     audit_traits = traits_of(auditor.function)
     result = StressResult(
         **vars(found),
         caveats=tuple(size_notes),
         notes=(
-            *(control_notes(found.arms[0]) if found.controls_hold else ()),
             *filter(None, [audit_traits.note]),
             *rows.notes,
             *rows.feature_notes,
-            *chain(*first_notes),
+            *campaign.notes(found),
         ),
         descriptions=described([*attacks.values(), *(entry for entry, _ in suite)])
         | {auditor.name: "" if isinstance(audit, AuditCommand) else audit_traits.description},
@@ -142,9 +133,7 @@ def stress(
         criterion=criterion,
         true_gap=true_gap,
         true_ratio=true_ratio,
-        size=size,
-        reference_size=reference_size,
-        reference_holds=reference_holds,
+        **sizes,
         trials=trials,
     )
     return worded(result)

@@ -1,6 +1,8 @@
-"""What reports share: the project's words, explained for readers who are no statisticians."""
+"""What a page says around the finding, and the project's words explained for lay readers."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from fairness_adversary.results.base import Result
 from fairness_adversary.wording import counted, listed, spoken
@@ -66,6 +68,27 @@ _TERMS = {
         "difference is."
     ),
 }
+
+
+Tone = Literal["finding", "clear", "open", "neutral"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Story:
+    """A result in plain words: what a page says around the finding and the tables."""
+
+    question: str
+    verdict: str
+    tone: Tone
+    explanation: Sequence[str] = ()
+    #: A few figures, each with what it is.
+    figures: Sequence[tuple[str, str]] = ()
+    advice: str | None = None
+    #: What was examined, under a few headings.
+    facts: Sequence[tuple[str, str]] = ()
+    method: Sequence[str] = ()
+    limits: Sequence[str] = ()
+    terms: Sequence[tuple[str, str]] = ()
 
 
 def terms(*words: str) -> list[tuple[str, str]]:
