@@ -44,9 +44,19 @@ class TableOptions:
     """The keywords of `read_decisions`."""
 
     group: Annotated[list[str], _column("The protected attribute. Repeat it for intersections.")]
-    decision: Annotated[str, _column("The model's decision.")]
+    decision: Annotated[str | None, _column("The model's decision.")] = None
     truth: Annotated[str | None, _column("What really happened.")] = None
     score: Annotated[str | None, _column("The model's score.")] = None
+    id: Annotated[str | None, _column("Identifies each row; never a feature.")] = None
+    unit: Annotated[str | None, _column("The person, where one has several rows.")] = None
+    count: Annotated[str | None, _column("Each line stands for so many rows.")] = None
+    favorable_count: Annotated[
+        str | None, _column("So many of them were favourable; replaces --decision.")
+    ] = None
+    weight: Annotated[str | None, _column("A sampling weight.")] = None
+    within: Annotated[
+        list[str] | None, _column("Compare rows only within its values, such as jobs; repeatable.")
+    ] = None
     features: Annotated[
         list[str] | None, _column("The features, with commas between. By default, all the rest.")
     ] = None

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from fairness_adversary.data.natural import natural_types
 from fairness_adversary.data.numbers import Conventions
 from fairness_adversary.data.points import Encoding
 from fairness_adversary.data.roles import Roles, role_columns
+from fairness_adversary.data.suspicions import Suspicions, suspect
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables.names import naming
 
@@ -64,6 +66,11 @@ class Reading:
     headers: Mapping[str, Hashable] = field(default_factory=dict)
     """The user's own label for each column whose label was not text."""
 
+    def free_columns(self, frame: pd.DataFrame, roles: Roles) -> list[str]:
+        """The columns of which the user has said nothing."""
+        spoken = {*self.ignored, *(self.chosen or ()), *(c.name for c in role_columns(roles))}
+        return [name for name in frame if name not in spoken]
+
 
 @dataclass(frozen=True, eq=False)
 class Contents:
@@ -76,19 +83,22 @@ class Contents:
     natural: Lazy[pd.DataFrame] | None
     """None when the frame already has the user's own types."""
     attributes: Lazy[dict[str, Labels]]
+    suspicions: Lazy[Suspicions]
     shared_encoding: Lazy[Encoding] | None = None
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Roles, reading: Reading) -> Self:
         is_text = reading.conventions.separator is not None
         labels = (*roles.group, *([roles.decision] if roles.threshold is None else []))
+        suspicions = Lazy(suspect, frame, roles, reading.free_columns(frame, roles))
         return cls(
             frame,
             roles,
             reading,
-            Lazy(_features, frame, roles, reading),
+            Lazy(_features, frame, roles, reading, suspicions),
             Lazy(natural_types, frame, reading.conventions, labels) if is_text else None,
             Lazy(_attributes, frame, roles),
+            suspicions,
         )
 
     def take(self, positions: Ints) -> Self:
@@ -96,15 +106,16 @@ class Contents:
             self._with_cells(partial(_take_rows, positions=positions)),
             features=Lazy(Features.take, self.features, positions),
             attributes=Lazy(_take_attributes, self.attributes, positions),
+            suspicions=Lazy(copy, self.suspicions),
             shared_encoding=None,
         )
 
     def with_cells_from(self, role: str, donors: Ints) -> Self:
-        copy = partial(_copy_cells, names=self.roles.columns_of(role), donors=donors)
+        change = partial(_copy_cells, names=self.roles.columns_of(role), donors=donors)
         if role != "group":
-            return self._with_cells(copy)
+            return self._with_cells(change)
         attributes = Lazy(_take_attributes, self.attributes, donors)
-        return replace(self._with_cells(copy), attributes=attributes, shared_encoding=None)
+        return replace(self._with_cells(change), attributes=attributes, shared_encoding=None)
 
     def with_new_decisions(self, favoured: Bools) -> Self:
         """For a table that has no spelling yet for one decision, or no column for them."""
@@ -122,23 +133,38 @@ class Contents:
         return replace(self._with_cells(partial(pd.DataFrame.assign, **cells)), roles=roles)
 
     def without_decisions(self) -> Self:
-        names = [name for name in (self.roles.decision, self.roles.score) if name is not None]
-        roles = Roles(
-            self.roles.group, truth=self.roles.truth, truth_favorable=self.roles.truth_favorable
-        )
+        names = {self.roles.decision, self.roles.score, self.roles.favorable_count} - {None}
+        unread: dict[str, Any] = {"favorable": (), "threshold": None, "low_is_favorable": False}
+        roles = replace(self.roles, decision=None, score=None, favorable_count=None, **unread)
         return replace(self._with_cells(partial(pd.DataFrame.drop, columns=names)), roles=roles)
+
+    def uncounted(self, decision: Bools | None) -> Self:
+        """For lines that are now one row each. Their cells say so, in the table's own layout."""
+        roles = replace(self.roles, count=None, favorable_count=None)
+        cells: dict[str, Any] = {str(self.roles.count): 1}
+        if (favoured := self.roles.favorable_count) is not None and decision is not None:
+            cells[favoured] = decision.astype(int)
+            roles = replace(roles, decision=favoured, favorable=("1",))
+        reading = replace(self.reading, ignored=(*self.reading.ignored, str(self.roles.count)))
+        changed = self._with_cells(partial(pd.DataFrame.assign, **cells))
+        return replace(changed, roles=roles, reading=reading)
 
     def _with_cells(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> Self:
         natural = None if self.natural is None else Lazy(change, self.natural)
         return replace(self, frame=change(self.frame), natural=natural)
 
 
-def _features(frame: pd.DataFrame, roles: Roles, reading: Reading) -> Features:
-    left_out = dict.fromkeys(reading.ignored, "ignored on request")
+def _features(
+    frame: pd.DataFrame, roles: Roles, reading: Reading, suspicions: Suspicions
+) -> Features:
+    left_out = dict.fromkeys(suspicions.identifiers, "an identifier that repeats")
+    left_out |= dict.fromkeys(reading.ignored, "ignored on request")
     if reading.chosen is not None:
         unchosen = [name for name in frame if name not in reading.chosen]
         left_out = dict.fromkeys(unchosen, "not among the features named") | left_out
-    names = frame.columns.difference([column.name for column in role_columns(roles)], sort=False)
+    # Strata describe a row too, and a forgery can show in their mix.
+    claimed = [column.name for column in role_columns(roles) if column.use != "within"]
+    names = frame.columns.difference(claimed, sort=False)
     with naming(reading.path):
         return read_features(
             frame, names, left_out, reading.conventions, chosen=reading.chosen is not None

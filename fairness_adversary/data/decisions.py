@@ -12,19 +12,31 @@ from numpy.typing import ArrayLike
 
 from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only
 from fairness_adversary.data.contents import Contents, Reading, commonest_row
+from fairness_adversary.data.design import as_ids
 from fairness_adversary.data.frames import join_arrays
 from fairness_adversary.data.groups import JOINER
 from fairness_adversary.data.interpret import interpret
 from fairness_adversary.data.leaks import restatement_notes
 from fairness_adversary.data.points import Encoding, describe_levels
 from fairness_adversary.data.request import Request, with_request_keywords
-from fairness_adversary.data.roles import Column, Roles, role_columns
+from fairness_adversary.data.roles import DESIGN_ROLES, Column, Roles, role_columns
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
 from fairness_adversary.tables.cells import as_strings
+from fairness_adversary.tables.limits import check_shape
 from fairness_adversary.wording import counted
 
-_ROW_ARRAYS = ("group", "decision", "truth", "score", "source_rows")
+_ROW_ARRAYS = (
+    "group",
+    "decision",
+    "truth",
+    "score",
+    "source_rows",
+    "count",
+    "unit",
+    "weight",
+    "stratum",
+)
 _FINGERPRINT_ROWS = 50_000
 _UNREAD = Contents.of(pd.DataFrame(), Roles(()), Reading())
 
@@ -55,6 +67,17 @@ class Decisions:
     """Whatever a toolkit's plugin needs to rebuild its own dataset."""
     notes: tuple[str, ...] = ()
     """What reading merged, assumed or left out, in plain sentences."""
+    count: Ints | None = field(default=None, kw_only=True)
+    """How many rows each line stands for, at least 1. None if each is one row."""
+    unit: Ints | None = field(default=None, kw_only=True)
+    """A code for the person that each row is about. A subset keeps its parent's codes."""
+    weight: Floats | None = field(default=None, kw_only=True)
+    """Each row's sampling weight."""
+    stratum: Ints | None = field(default=None, kw_only=True)
+    """Positions in `stratum_names`."""
+    stratum_names: tuple[str, ...] = field(default=(), kw_only=True)
+    undecided: Mapping[str | None, int] = field(default_factory=dict, kw_only=True)
+    """The rows left out for lack of a decision, by the name of their group (None if unknown)."""
     _contents: Contents = field(default=_UNREAD, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -79,7 +102,7 @@ class Decisions:
         frame
             A pandas or polars DataFrame, or a two-dimensional or structured NumPy array.
         """
-        return cls(**interpret(frame, Request(**keywords)))
+        return cls._read(frame, Request(**keywords))
 
     @classmethod
     @with_request_keywords
@@ -90,11 +113,17 @@ class Decisions:
         ----------
         """
         request = Request(**keywords)
-        single, several = ("decision", "truth", "score"), ("group", "features")
-        roles = (several[0], *single, *several[1:])
+        single = ("decision", "truth", "score", *DESIGN_ROLES[:-1])
+        roles = ("group", *single, "within", "features")
         frame, names = join_arrays({role: getattr(request, role) for role in roles})
         columns = {role: found[0] if role in single else found for role, found in names.items()}
         return cls.from_frame(frame, **keywords | columns)
+
+    @classmethod
+    def _read(cls, frame: Any, request: Request, source: Source | None = None) -> Self:
+        table = cls(**interpret(frame, request, source))
+        # Units and weights are worked with row by row.
+        return table if table.unit is None and table.weight is None else table.expanded()
 
     def __len__(self) -> int:
         return len(self.group)
@@ -109,6 +138,21 @@ class Decisions:
         # Unpickled arrays are writable again.
         for name, value in state.items():
             self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
+
+    @property
+    def n_rows(self) -> int:
+        """The rows that the table stands for. Without counts, this is its length."""
+        return len(self) if self.count is None else int(self.count.sum())
+
+    @cached_property
+    def ids(self) -> pd.Series | None:
+        """Each row's id, as text."""
+        return None if self.roles.id is None else as_ids(self.frame[self.roles.id])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Signs that the lines are not one person each. They belong in a headline."""
+        return self._contents.suspicions.get().warnings
 
     @cached_property
     def features(self) -> pd.DataFrame:
@@ -129,7 +173,7 @@ class Decisions:
         for name, column in features.columns.items():
             if isinstance(values := features.values.get(name), pd.Categorical):
                 column = replace(column, reason=describe_levels(values))
-            uses[column.name] = column
+            uses.setdefault(column.name, column)
         return tuple(uses[name] for name in self.frame)
 
     @cached_property
@@ -179,10 +223,12 @@ class Decisions:
             self.source and self.source.sha256,
         )
         digest = hashlib.sha256(repr(described).encode())
+        if later := self.roles.later_roles:
+            digest.update(repr(later).encode())
         # In their smallest form, or hashing would cost more than testing a rate does.
         arrays: list[Any] = [
             self.group.astype("<i2" if len(self.group_names) > 127 else "i1"),
-            self.score,
+            *(self.score, self.count, self.unit, self.weight, self.stratum),
         ]
         if self.decision is not None:
             arrays.append(np.packbits(self.decision))
@@ -201,7 +247,17 @@ class Decisions:
         rows = self._positions(positions)
         arrays = {name: getattr(self, name) for name in _ROW_ARRAYS}
         taken = {name: array[rows] for name, array in arrays.items() if array is not None}
-        return self._with(self._contents.take(rows), **taken)
+        return self._with(self._contents.take(rows), undecided={}, **taken)
+
+    def expanded(self, counts: ArrayLike | None = None) -> Self:
+        """A line for each row that the counts stand for. Other `counts` give a part of those."""
+        if self.count is None:
+            return self
+        repeats = self.count if counts is None else np.asarray(counts)
+        check_shape(int(repeats.sum()), self.frame.shape[1])
+        rows = self.take(np.arange(len(self)).repeat(repeats))
+        undecided = self.undecided if counts is None else {}
+        return rows._with(rows._contents.uncounted(rows.decision), count=None, undecided=undecided)
 
     def with_groups_from(self, permutation: ArrayLike) -> Self:
         """The same rows, where row `i` has the group of row `permutation[i]`."""
@@ -234,7 +290,7 @@ class Decisions:
         value, and one that becomes unknown is left blank.
         """
         rows, current = self._positions(positions), getattr(self, role, None)
-        if role not in ("decision", "group", "truth") or current is None:
+        if role not in ("decision", "group", "truth") or not self.roles.columns_of(role):
             raise InputError(f"This table has no {role} to edit.")
         # As codes, where -1 is unknown.
         now, wanted = (np.nan_to_num(np.asarray(v, float), nan=-1) for v in (current, values))

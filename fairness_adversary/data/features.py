@@ -23,7 +23,7 @@ _STRAY_SHARE = 0.1
 """More text than this among numbers or dates makes the column one of text."""
 _FEW_VALUES = 20
 """With no more values than this, text such as "3+" beside numbers is a level of its own."""
-_ID_WORDS = {"id", "uuid", "guid", "ssn", "identifier", "unnamed"}
+ID_WORDS = {"id", "uuid", "guid", "ssn", "identifier", "unnamed"}
 _SERIAL_WORDS = {"index", "key", "no", "nr", "number", "row"}
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -140,13 +140,17 @@ def _is_mostly_unique(values: int, rows: int) -> bool:
     return (rows >= 10 and values >= 0.9 * rows) or values > max(100, rows / 2)
 
 
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
 def _is_identifier(name: str, values: Floats) -> bool:
     """Whole numbers that seldom repeat, and either count the rows or are named like a key."""
     if not (values[:100] == np.floor(values[:100]))[~np.isnan(values[:100])].all():
         return False
     known = values[~np.isnan(values)]
-    words = [word.lower() for word in _WORDS.findall(name)] or [""]
-    is_key = not _ID_WORDS.isdisjoint({words[0], words[-1]})
+    words = words_of(name) or [""]
+    is_key = not ID_WORDS.isdisjoint({words[0], words[-1]})
     is_serial = words[-1] in _SERIAL_WORDS and len(known) >= _FEW_VALUES
     is_counter = len(known) >= 100 and known.max() < known.min() + 1.1 * len(known)
     if not (is_key or is_serial or is_counter) or (known != np.floor(known)).any():

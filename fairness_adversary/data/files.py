@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from fairness_adversary.data.decisions import Decisions
-from fairness_adversary.data.interpret import interpret
 from fairness_adversary.data.request import Request, with_request_keywords
 from fairness_adversary.tables import read_table
 from fairness_adversary.tables.names import naming
@@ -36,4 +35,4 @@ def read_decisions(
     request = Request(**keywords, lenient=decision_optional)
     frame, source = read_table(path, expect=request.role_names, sheet=sheet, encoding=encoding)
     with naming(source.path):
-        return Decisions(**interpret(frame, request, source))
+        return Decisions._read(frame, request, source)

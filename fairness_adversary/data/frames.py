@@ -38,7 +38,7 @@ def join_arrays(arrays: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, list
     columns: dict[str, pd.Series] = {}
     names: dict[str, list[str]] = {role: [] for role in parts}
     for role, part in parts.items():
-        if role not in ("group", "features") and part.shape[1] != 1:
+        if role not in ("group", "within", "features") and part.shape[1] != 1:
             raise InputError(f"{role} must be one column, not {part.shape[1]}.")
         for label, cells in part.reset_index(drop=True).items():
             name = str(label)

@@ -9,13 +9,21 @@ import pandas as pd
 
 from fairness_adversary.data.arrays import Bools, Floats, Ints
 from fairness_adversary.data.contents import Contents, Reading
+from fairness_adversary.data.design import (
+    by_decision,
+    read_amounts,
+    read_strata,
+    read_units,
+    require_unique_ids,
+)
 from fairness_adversary.data.frames import as_frame
 from fairness_adversary.data.groups import intersect, read_attribute, rows_in_groups
 from fairness_adversary.data.labels import PLACEHOLDERS, Labels, canonical, spell
 from fairness_adversary.data.numbers import Conventions, NumberReader
 from fairness_adversary.data.outcomes import Outcome, apply_threshold, read_outcome, read_scores
 from fairness_adversary.data.request import Request
-from fairness_adversary.data.roles import role_columns, several
+from fairness_adversary.data.roles import Roles, role_columns, several
+from fairness_adversary.data.suspicions import refuse_counts
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables import Source
 from fairness_adversary.tables.names import listing, quoted
@@ -33,13 +41,25 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
     )
     reader = NumberReader(frame, conventions)
 
+    reading = _reading(frame, roles, request, notes, conventions, source, headers)
+    if roles.count is None:
+        cut = replace(roles, threshold=request.threshold)
+        refuse_counts(frame, cut, reading.free_columns(frame, roles))
+
     attributes = {name: read_attribute(frame[name]) for name in roles.group}
     keep = _kept_groups(attributes, request, notes)
+    count = None
+    if roles.count is not None:
+        count = read_amounts(frame[roles.count], reader, keep, whole=True)
+        if not (keep := keep & (count > 0)).any():
+            raise InputError(f"Every count in {roles.count!r} is zero.")
+    undecided: dict[str | None, int] = {}
     decision = truth = score = None
     if roles.decision is not None:
         outcome = _read_decision(frame[roles.decision], request, reader, keep)
         notes += outcome.notes
-        keep = keep & _decided(frame[roles.decision], outcome.values, keep, request, notes)
+        decided = _decided(frame[roles.decision], outcome.values, keep, request, notes)
+        undecided, keep = _rows_by_group(attributes, keep & ~decided, count), keep & decided
         decision = outcome.values[keep] == 1
         roles = replace(
             roles,
@@ -58,30 +78,100 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         raise InputError(f"No row has a group in {listing(roles.group)}. Choose another column.")
     notes += _group_notes(attributes, group, keep)
 
+    arrays: dict[str, Any] = {"group": group, "decision": decision, "truth": truth, "score": score}
+    arrays |= {
+        "source_rows": np.flatnonzero(keep),
+        "count": None if count is None else count[keep].astype(np.intp),
+    }
+    if roles.weight is not None:
+        arrays["weight"] = read_amounts(frame[roles.weight], reader, keep, whole=False)[keep]
+    if roles.id is not None:
+        require_unique_ids(frame[roles.id])
+    if roles.count is not None and roles.favorable_count is not None and count is not None:
+        favoured = read_amounts(frame[roles.favorable_count], reader, keep, whole=True)
+        frame, arrays = _lengthened(
+            frame, arrays, count, favoured, (roles.count, roles.favorable_count)
+        )
+    elif not keep.all():
+        frame = frame[keep].reset_index(drop=True)
+    return {
+        **arrays,
+        **_units_and_strata(frame, roles, notes),
+        "frame": frame,
+        "roles": roles,
+        "group_names": group_names,
+        "undecided": undecided,
+        "source": source,
+        "notes": tuple(notes),
+        "_contents": Contents.of(frame, roles, reading),
+    }
+
+
+def _reading(
+    frame: pd.DataFrame,
+    roles: Roles,
+    request: Request,
+    notes: list[str],
+    conventions: Conventions,
+    source: Source | None,
+    headers: dict[str, Any],
+) -> Reading:
     chosen = request.find_columns("features", list(frame))
-    if claimed := [column.name for column in role_columns(roles) if column.name in chosen]:
+    if claimed := [
+        column.name
+        for column in role_columns(roles)
+        if column.name in chosen and column.use != "within"
+    ]:
         notes.append(f"Columns with a role do not also count as features: {listing(claimed)}.")
-    reading = Reading(
+    return Reading(
         conventions,
         None if request.features is None else chosen,
         request.find_columns("ignore", list(frame)),
         source.path if source else None,
         headers,
     )
-    frame = frame if keep.all() else frame[keep].reset_index(drop=True)
-    return {
-        "frame": frame,
-        "roles": roles,
-        "group": group,
-        "group_names": group_names,
-        "decision": decision,
-        "truth": truth,
-        "score": score,
-        "source_rows": np.flatnonzero(keep),
-        "source": source,
-        "notes": tuple(notes),
-        "_contents": Contents.of(frame, roles, reading),
-    }
+
+
+def _lengthened(
+    frame: pd.DataFrame,
+    arrays: dict[str, Any],
+    count: Floats,
+    favoured: Floats,
+    names: tuple[str, str],
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A wide table with a line for each decision. Its cells remain those of a wide table."""
+    lines, decision, counts = by_decision(count, favoured, names)
+    kept = np.searchsorted(arrays["source_rows"], lines)
+    arrays = {name: None if array is None else array[kept] for name, array in arrays.items()}
+    frame = (
+        frame.take(lines)
+        .reset_index(drop=True)
+        .assign(**{names[0]: counts, names[1]: counts * decision})
+    )
+    return frame, arrays | {"decision": decision, "count": counts}
+
+
+def _units_and_strata(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if roles.unit is not None:
+        found["unit"], blank = read_units(frame[roles.unit])
+        if blank:
+            notes.append(
+                f"In {roles.unit!r}, each blank counts as a unit: {counted(blank, 'row')}."
+            )
+    if roles.within:
+        found["stratum"], found["stratum_names"] = read_strata(frame[list(roles.within)])
+    return found
+
+
+def _rows_by_group(
+    attributes: dict[str, Labels], rows: Bools, count: Floats | None
+) -> dict[str | None, int]:
+    if not rows.any():
+        return {}
+    group, names = intersect(attributes, rows)
+    sizes = np.bincount(group + 1, None if count is None else count[rows], len(names) + 1)
+    return {name: int(size) for name, size in zip((None, *names), sizes, strict=True) if size}
 
 
 def _kept_groups(attributes: dict[str, Labels], request: Request, notes: list[str]) -> Bools:

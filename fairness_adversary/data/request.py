@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairness_adversary.data.labels import canonical, distinct
 from fairness_adversary.data.roles import (
+    DESIGN_ROLES,
     Roles,
     check_distinct,
     column_named,
@@ -47,12 +48,22 @@ class Request:
         The decision column holds scores: favourable at or above this or, if so stated, below it.
     drop_undecided
         Leave out rows with a blank decision, instead of refusing them.
+    id
+        A column that identifies each row, read as text. It is never a feature.
+    unit
+        The person that a row is about, where one person has several rows. Never a feature.
+    count, favorable_count
+        Each line stands for so many rows; and, in place of `decision`, so many were favourable.
+    weight
+        A sampling weight.
+    within
+        A column, or several, whose values are strata: rows are compared only within one.
     decimal, day_first
         How to read 1,234 ("." or ",") and 01/02/2024, where the column does not settle it.
     """
 
     group: Any
-    decision: Any
+    decision: Any = None
     favorable: Any = None
     truth: Any = None
     truth_favorable: Any = None
@@ -63,6 +74,12 @@ class Request:
     threshold: float | None = None
     low_is_favorable: bool = False
     drop_undecided: bool = False
+    id: Any = None
+    unit: Any = None
+    count: Any = None
+    favorable_count: Any = None
+    weight: Any = None
+    within: Any = None
     decimal: str | None = None
     day_first: bool | None = None
     #: For a reference, which may lack columns and values that the benchmark has.
@@ -73,6 +90,13 @@ class Request:
             raise InputError("Name at least one column in group (--group).")
         if self.truth is None and several(self.truth_favorable):
             raise InputError("truth_favorable (--truth-favorable) needs truth (--truth).")
+        if self.favorable_count is not None and (self.count is None or self.decision is not None):
+            raise InputError(
+                "favorable_count (--favorable-count) needs count (--count), and takes the place "
+                "of decision (--decision)."
+            )
+        if self.id is not None and self.count is not None:
+            raise InputError("A line with an id (--id) is one row, so it takes no count (--count).")
         if self.threshold is None:
             if self.low_is_favorable:
                 raise InputError("low_is_favorable (--low-is-favorable) needs a threshold.")
@@ -86,18 +110,20 @@ class Request:
 
     @property
     def role_names(self) -> list[str]:
-        names = (*several(self.group), self.decision, self.truth, self.score)
-        return [str(name) for name in names if name is not None]
+        roles = ("group", "decision", "truth", "score", *DESIGN_ROLES)
+        return [str(name) for role in roles for name in several(getattr(self, role))]
 
     def find_roles(self, frame: pd.DataFrame) -> tuple[Roles, list[str]]:
         """The columns for each role, and a note for each that a reference lacks."""
         names = list(frame.columns)
         group = tuple(column_named(name, names, "group") for name in several(self.group))
-        found, notes = {}, []
-        for role in ("decision", "truth", "score"):
+        found: dict[str, Any] = {}
+        notes = []
+        for role in ("decision", "truth", "score", *DESIGN_ROLES[:-1]):
             if (wanted := getattr(self, role)) is None:
                 continue
-            if self.lenient and find_column(wanted, names) is None:
+            # Without its units, a reference would pass for more people than it holds.
+            if self.lenient and role != "unit" and find_column(wanted, names) is None:
                 refuse_near_miss(wanted, self._unclaimed(names), role)
                 notes.append(f"There is no column {wanted!r}, so these rows have no {role}.")
                 continue
@@ -106,7 +132,8 @@ class Request:
                 notes.append(f"Column {name!r} is empty, so these rows have no {role}.")
             else:
                 found[role] = name
-        roles = Roles(group, found.get("decision"), found.get("truth"), found.get("score"))
+        within = tuple(column_named(name, names, "within") for name in several(self.within))
+        roles = Roles(group, within=within, **found)
         check_distinct(roles)
         return roles, notes
 

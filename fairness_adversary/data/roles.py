@@ -1,11 +1,14 @@
 """Which column plays which part."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables.names import closest, fold, listing, suggestion
+
+#: The roles that say what a row is, and how it was collected.
+DESIGN_ROLES = ("id", "unit", "count", "favorable_count", "weight", "within")
 
 _NEAR_MISS = 0.7
 
@@ -23,6 +26,18 @@ class Roles:
     threshold: float | None = None
     low_is_favorable: bool = False
     """Whether scores below the threshold are favourable, instead of those at or above it."""
+    # Saved runs hold a hash of the repr, so a role that came later stays out of it.
+    id: str | None = field(default=None, repr=False)
+    unit: str | None = field(default=None, repr=False)
+    count: str | None = field(default=None, repr=False)
+    favorable_count: str | None = field(default=None, repr=False)
+    weight: str | None = field(default=None, repr=False)
+    within: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def later_roles(self) -> dict[str, Any]:
+        """The roles that are set, of those that the repr leaves out."""
+        return {f.name: v for f in fields(self) if not f.repr and (v := getattr(self, f.name))}
 
     def columns_of(self, role: str) -> tuple[str, ...]:
         return several(getattr(self, role))
@@ -34,7 +49,7 @@ class Column:
 
     name: str
     use: str
-    """One of group, decision, truth, score, number, date, category and left out."""
+    """A role, or one of number, date, category and left out."""
     reason: str = ""
 
 
@@ -49,6 +64,7 @@ def role_columns(roles: Roles) -> tuple[Column, ...]:
         columns.append(Column(roles.truth, "truth", f"favourable: {rule}"))
     if roles.score is not None and roles.score != roles.decision:
         columns.append(Column(roles.score, "score"))
+    columns += [Column(name, role) for role in DESIGN_ROLES for name in roles.columns_of(role)]
     return tuple(columns)
 
 
@@ -79,7 +95,7 @@ def column_named(wanted: object, names: Sequence[str], option: str) -> str:
     name = find_column(wanted, names)
     if name is None:
         raise InputError(
-            f"There is no column {wanted!r} for {option} (--{option})."
+            f"There is no column {wanted!r} for {option} (--{option.replace('_', '-')})."
             f"{suggestion(str(wanted), names)} The columns are {listing(names, 30)}."
         )
     return name

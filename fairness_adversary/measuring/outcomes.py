@@ -32,7 +32,10 @@ def require_column(rows: Outcomes, role: str) -> NDArray[Any]:
     """The rows' `decision`, `truth` or `score`, or an error that says how to supply it."""
     values: NDArray[Any] | None = getattr(rows, role)
     if values is None:
-        raise InputError(f"This needs a {role} column: name it with {role}= or --{role}.")
+        remedy = f"name it with {role}= or --{role}."
+        if role == "decision":
+            remedy += " For a table of totals, name --count and --favorable-count instead."
+        raise InputError(f"This needs a {role} column: {remedy}")
     return values
 
 

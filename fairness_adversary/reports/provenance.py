@@ -4,10 +4,21 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
+from fairness_adversary.data.roles import DESIGN_ROLES
 from fairness_adversary.results.base import Input
 from fairness_adversary.wording import listed
 
-_USES = ["group", "decision", "truth", "score", "number", "date", "category", "left out"]
+_USES = [
+    "group",
+    "decision",
+    "truth",
+    "score",
+    *DESIGN_ROLES,
+    "number",
+    "date",
+    "category",
+    "left out",
+]
 
 
 def columns_by_use(table: Input, most: int) -> list[tuple[str, str]]:

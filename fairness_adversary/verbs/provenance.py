@@ -32,7 +32,7 @@ def record(
             name=Path(table.source.path).name if table.source else None,
             sha256=table.source.sha256 if table.source else table.fingerprint,
             fingerprint=table.fingerprint,
-            rows=len(table),
+            rows=table.n_rows,
             columns=table.columns if uses_features else table.role_columns,
         )
         for role, table in tables.items()
