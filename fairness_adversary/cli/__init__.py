@@ -1,7 +1,8 @@
 """The command line. It parses, calls a verb, and shows the result; help loads no heavy library."""
 
 from fairness_adversary.cli.commands import app
+from fairness_adversary.cli.endings import run_to_the_end
 
 
 def main() -> None:
-    app(prog_name="fairness-adversary")
+    run_to_the_end(lambda: app(prog_name="fairness-adversary"))

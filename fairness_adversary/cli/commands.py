@@ -97,7 +97,10 @@ def stress(
     quick: Annotated[
         bool, Option("--quick", help="Leave out the default detectors, the sweep and the remedies.")
     ] = False,
-    jobs: Annotated[int, Option(help="Worker processes on this machine; -1 for all cores.")] = 1,
+    jobs: Annotated[
+        int | None,
+        Option(help="Worker processes; -1 for all cores. Default: all for a stock audit, else 1."),
+    ] = None,
     scheduler: Annotated[
         str | None, Option(help="Run on the Dask cluster at this address.", metavar="ADDRESS")
     ] = None,

@@ -4,23 +4,25 @@ import contextlib
 import dataclasses
 import inspect
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any, get_args
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 import fairness_adversary as fa
+from fairness_adversary.cli.endings import BAD_INPUT, Stopped
 from fairness_adversary.cli.options import CommonOptions
-from fairness_adversary.progress import Advance, listening
+from fairness_adversary.cli.progress import showing_progress
+from fairness_adversary.folders import anchored
 from fairness_adversary.wording import printable
 
-BAD_INPUT, FINDING, INCONCLUSIVE, INTERRUPTED = 2, 3, 4, 130
+FINDING, INCONCLUSIVE = 3, 4
 _STATUS = {
     **dict.fromkeys(["fooled", "unrepresentative", "gap_shown", "broken"], FINDING),
     **dict.fromkeys(["inconclusive", "too_little_data"], INCONCLUSIVE),
@@ -47,17 +49,28 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
             given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
         common = given.pop("common")
         try:
+            page = given.get("html") and anchored(given["html"])
             result = _compute(verb, given, common)
             _show(result, common.json)
-            if given.get("html"):
-                result.to_html(given["html"])
+            if page:
+                result.to_html(page)
                 _say(f"Wrote {given['html']}.")
         except fa.InputError as error:
             _say(f"Error: {error}{_hint(error, given)}")
             raise typer.Exit(BAD_INPUT) from None
-        except KeyboardInterrupt:
-            _say("Interrupted." + " Add --resume to go on." * bool(given.get("save")))
-            raise typer.Exit(INTERRUPTED) from None
+        except SystemExit as error:
+            _say(f"Error: A plugin called sys.exit({error.code!r}) before the work was finished.")
+            raise typer.Exit(BAD_INPUT) from None
+        except MemoryError:
+            _say(
+                "Error: Memory ran out. Choose fewer columns with --features or --ignore, or use "
+                "a random sample of the rows."
+            )
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt as stop:
+            _say("Interrupted. Add --resume to go on." if given.get("save") else "Interrupted.")
+            number = stop.number if isinstance(stop, Stopped) else signal.SIGINT
+            raise typer.Exit(128 + number) from None
         if given.get("exit_code") or result.command == "check":
             raise typer.Exit(_STATUS.get(getattr(result, _CONCLUSION[result.command]), 0))
 
@@ -79,12 +92,14 @@ def _compute(verb: Callable[..., Any], given: dict[str, Any], common: CommonOpti
     paths = {name: path for name, path in given.items() if isinstance(path, Path)}
     for output in paths.keys() & {"html", "out", "save"}:
         others = [path for name, path in paths.items() if name != output]
-        if paths[output].resolve() in map(Path.resolve, others):
+        if anchored(paths[output]).resolve() in (anchored(path).resolve() for path in others):
             raise fa.InputError(
                 f"--{output} {paths[output]} would replace another file of this run."
             )
         check_output(paths[output], [*others, *(common.plugin or []), *_audit_files(given)])
-    with _stdout_to_stderr(), _progress_bars(), warnings.catch_warnings():
+    if common.plugin:  # A plugin may change the working folder before these are read or written.
+        given = given | {name: anchored(path) for name, path in paths.items()}
+    with _stdout_to_stderr(), showing_progress(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "invalid escape sequence")  # In POT's docstrings.
         warnings.showwarning = lambda message, *_, **__: _say(f"Warning: {message}")
         with fa.use_plugins(*common.plugin or []):
@@ -96,14 +111,14 @@ def _audit_files(given: dict[str, Any]) -> list[Path]:
     words = [(given.get("audit") or "").rpartition(":")[0]]
     if given.get("audit_command"):
         words += fa.AuditCommand(given["audit_command"]).arguments
-    return [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113 (never raises)
+    return [path for path in map(anchored, words) if os.path.isfile(path)]  # noqa: PTH113 (never raises)
 
 
 def _hint(error: Exception, given: dict[str, Any]) -> str:
     table = given.get("table")
     values = [*table.group, *(table.favorable or []), *(table.keep_groups or [])] if table else []
     listed_with_commas = any("," in value and value in str(error) for value in values)
-    return " To give several values, repeat the flag." * listed_with_commas
+    return " To give several values, repeat the flag." if listed_with_commas else ""
 
 
 def _show(result: Any, as_json: bool) -> None:
@@ -135,26 +150,3 @@ def _stdout_to_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 1)
         os.close(saved)
-
-
-@contextlib.contextmanager
-def _progress_bars() -> Iterator[None]:
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    progress = Progress(
-        *columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False
-    )
-
-    @contextlib.contextmanager
-    def bar(description: str, total: int | None) -> Iterator[Advance]:
-        task = progress.add_task(description, total=total)
-        try:
-            yield partial(progress.advance, task)
-        finally:
-            progress.remove_task(task)
-
-    with contextlib.ExitStack() as stack:
-        if console.is_terminal:
-            stack.enter_context(progress)
-            stack.enter_context(listening(bar))
-        yield

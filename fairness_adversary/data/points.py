@@ -13,11 +13,14 @@ from fairness_adversary.data.arrays import Floats, Ints, read_only
 from fairness_adversary.data.features import Features, Values
 from fairness_adversary.data.groups import JOINER
 from fairness_adversary.errors import InputError
+from fairness_adversary.memory import usable_bytes
 from fairness_adversary.tables.names import fold
 from fairness_adversary.wording import counted
 
 MAX_LEVELS = 64
 MAX_POINT_BYTES = 4_000_000_000
+#: Attacks and detectors copy the points, so these may fill only a part of the memory.
+_WORKING_COPIES = 4
 _BLOCK_BYTES = 1 << 22  # Rows are filled a block at a time, which stays in the cache.
 
 
@@ -123,12 +126,7 @@ class Encoding:
 
     def apply(self, features: Features, group: Ints) -> Floats:
         width = len(self.columns())
-        if (size := 8 * len(group) * width) > MAX_POINT_BYTES:
-            raise InputError(
-                f"{len(group):,} rows encoded in {width:,} columns would take {size / 1e9:.1f} GB, "
-                f"and the limit is {MAX_POINT_BYTES / 1e9:g} GB. Choose fewer columns with "
-                "features (--features) or ignore (--ignore), or use a random sample of the rows."
-            )
+        _check_size(len(group), width)
         columns = [(coder, _raw(features.values[name])) for name, coder in self.features.items()]
         points = np.zeros((len(group), width))
         step = max(1024, _BLOCK_BYTES // (8 * width))
@@ -138,6 +136,20 @@ class Encoding:
                 coder.fill(points[rows, left : left + coder.width], values[rows])
                 left += coder.width
         return read_only(points)
+
+
+def _check_size(rows: int, width: int) -> None:
+    size = 8 * rows * width
+    if size <= min(MAX_POINT_BYTES, _BLOCK_BYTES):
+        return  # Small tables are encoded often, and need no look at the machine.
+    limit = min(MAX_POINT_BYTES, usable_bytes() // _WORKING_COPIES)
+    if size > limit:
+        why = "" if limit == MAX_POINT_BYTES else ", a quarter of the memory that may be used here"
+        raise InputError(
+            f"{rows:,} rows encoded in {width:,} columns would take {size / 1e9:.2f} GB, and the "
+            f"limit is {limit / 1e9:.3g} GB{why}. Choose fewer columns with features (--features) "
+            "or ignore (--ignore), or use a random sample of the rows."
+        )
 
 
 def describe_levels(values: pd.Categorical) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from fairness_adversary.errors import InputError
+from fairness_adversary.folders import anchored
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,9 @@ class SourceFile:
     @classmethod
     def read(cls, path: str | Path) -> Self:
         try:
-            with tokenize.open(path) as file:
-                return cls(Path(path).resolve(), file.read())
+            place = anchored(path)
+            with tokenize.open(place) as file:
+                return cls(place.resolve(), file.read())
         except (OSError, SyntaxError, UnicodeError) as error:
             raise InputError(f"Cannot read {path} as Python: {error}") from error
 

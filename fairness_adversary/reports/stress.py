@@ -97,6 +97,21 @@ SENTENCES: Sentences = {
         "The audit passed only {rate:percent} of fair controls, so at these sizes it would turn "
         "away many sound models too."
     ),
+    "possible_crashes": (
+        "Of the audit's {failures:,} failures, {count:,} may be crashes: the program exited with "
+        "1 and wrote to stderr. To be sure, make it exit with another status when it fails a "
+        "benchmark, and give that status as --fail-code."
+    ),
+    # A resumed run.
+    "random_audit": (
+        "The audit gave different verdicts on one benchmark, so a seed cannot repeat this run, "
+        "and a change to the audit since the run was saved is harder to notice. A function can "
+        "take its randomness from a parameter named `rng`."
+    ),
+    "arms_rerun": (
+        "A replay did not confirm the saved trials of these arms, so they were run again: "
+        "{arms:listed}."
+    ),
     # The attacks.
     "attacks_skipped": "Skipped: {arms:listed}. {cause}",
     "attacks_erred": "Mostly errors: {arms:listed}. {cause}",

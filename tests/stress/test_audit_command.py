@@ -56,6 +56,8 @@ def test_a_program_is_stress_tested(cli, loans_csv, script):
         ("pass", 1, True),
         ("raise SystemExit(7)", 7, False),
         ("print('noise'); print('{\"pass\": false}')", 1, False),
+        ("import sys; sys.stdout.buffer.write('{\"pass\": false}'.encode('utf-8-sig'))", 1, False),
+        ("raise SystemExit('ratio too low')", 1, False),
         ("print('{\"rows\": 3}')", 1, True),
     ],
 )
@@ -69,6 +71,7 @@ def test_verdicts(rows, script, code, fail_code, verdict):
         ("1 / 0", "(?s)crashed.*ZeroDivisionError"),
         ("def broken(:", "(?s)crashed.*SyntaxError"),
         ("raise SystemExit('Error in f(x)\\nExecution halted')", "crashed"),
+        ("raise ExceptionGroup('two', [KeyError(), OSError()])", "crashed"),
         ("raise SystemExit(2)", "exited with 2"),
         ("import os; os.kill(os.getpid(), 9)", "exited with -9"),
         ('print(\'{"pass": "false"}\')', "neither true nor false"),
@@ -116,3 +119,62 @@ def test_a_timeout_ends_the_children_too(rows, script, tmp_path):
 def test_bad_commands(lending, command):
     with pytest.raises(fa.InputError):
         fa.stress(lending, audit=fa.AuditCommand(command))
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("Fehler in f(x) : Objekt nicht gefunden\nAusführung angehalten", "utf-8"),
+        ("Ausführung angehalten", "cp1252"),
+        ("Erreur dans f(x) : objet introuvable\nExécution arrêtée", "utf-8"),
+        ("Exécution arrêtée", "cp1252"),
+        ("Çalıştırma durduruldu", "utf-8"),
+        (" 実行が停止されました ", "utf-8"),
+    ],
+)
+def test_a_crash_of_r_is_known_in_other_languages(rows, script, words, encoding):
+    code = f"import sys; sys.stderr.buffer.write({words.encode(encoding)!r}); sys.exit(1)"
+    with pytest.raises(CommandError, match="crashed"):
+        fa.AuditCommand(script(code))(rows)
+
+
+@pytest.mark.parametrize("colour", ["", "1"])
+def test_a_crash_of_a_typer_script_is_no_catch(rows, script, monkeypatch, colour):
+    monkeypatch.setenv("FORCE_COLOR", colour)
+    code = "import typer\napp = typer.Typer()\n@app.command()\ndef main(path: str): 1 / 0\napp()"
+    with pytest.raises(CommandError, match=r"(?s)crashed.*ZeroDivisionError"):
+        fa.AuditCommand(script(code).replace(" -S ", " "))(rows)
+
+
+@pytest.mark.parametrize(
+    ("failure", "fail_code", "warned"),
+    [
+        ("'panic: index out of range'", 1, True),
+        ("1", 1, False),
+        ("print('too low', file=sys.stderr) or 7", 7, False),
+        ("print('{\"pass\": false}') or 'too low'", 1, False),
+    ],
+)
+def test_the_headline_says_when_failures_may_be_crashes(
+    lending, script, failure, fail_code, warned
+):
+    command = script(FOUR_FIFTHS.replace("else 1)", f"else {failure})"))
+    options = {"samplers": ["case-control"], "trials": 2, "target_ratio": None, "quick": True}
+    result = fa.stress(lending, audit=fa.AuditCommand(command, fail_code), rng=0, **options)
+    assert [arm.passes for arm in result.arms] == [2, 0, 2]
+    assert ("2 failures, 2 may be crashes" in result.headline) == warned
+    assert ("--fail-code" in result.headline) == warned
+
+
+def test_an_error_does_not_hold_the_temporary_folders_name(rows, script):
+    with pytest.raises(CommandError, match=r"\nbenchmark\.csv$"):
+        fa.AuditCommand(script("import sys; print(sys.argv[1], file=sys.stderr); sys.exit(5)"))(
+            rows
+        )
+
+
+def test_a_backslash_separates_folders_on_windows_and_escapes_elsewhere(monkeypatch):
+    command = fa.AuditCommand(r'"C:\Program Files\R\Rscript" \\host\a#1.R C:\t\b.R {benchmark}')
+    assert command.arguments == shlex.split(command.command)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command.arguments[:3] == [r"C:\Program Files\R\Rscript", r"\\host\a#1.R", r"C:\t\b.R"]

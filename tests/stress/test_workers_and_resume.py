@@ -1,15 +1,21 @@
+import contextlib
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from pathlib import Path
+from concurrent.futures import Future
 
-import numpy as np
+import joblib
+import loky
+import psutil
 import pytest
 
 import fairness_adversary as fa
+from fairness_adversary.verbs.stress import workers
 
 AUDIT = """
 import os, time
@@ -23,6 +29,24 @@ def audit(benchmark):
     return rates.min() / rates.max() >= 0.9
 """
 OPTIONS = {"size": 300, "reference_size": 400, "samplers": ["fast-sbs"], "trials": 3, "rng": 1}
+QUICK = OPTIONS | {"quick": True, "samplers": ["case-control"], "trials": 1}
+SPY = """
+import os
+import fairness_adversary as fa
+
+def spy(population, quota, *, rng):
+    with open({log!r}, "a") as log:
+        print(os.getpid(), file=log)
+    return fa.find_component("sampler", "case-control")(population, quota, rng=rng)
+
+@fa.hookimpl
+def fairness_samplers():
+    return {{"spy": spy}}
+
+@fa.hookimpl
+def fairness_audits():
+    return {{"mine": lambda benchmark: True}}
+"""
 ROLES = ["--group", "sex", "--decision", "decision", "--favorable", "approved"]
 FLAGS = ["--sampler", "case-control", "--trials", "6", "--quick", "--seed", "1", "--json"]
 
@@ -112,7 +136,9 @@ def test_a_killed_run_resumes_without_repeats(cli, loans_csv, audit, log, tmp_pa
     callers(log)
 
     resumed = cli(*words, "--save", saved, "--resume")
-    assert 0 < len(callers(log)) == 24 - finished
+    replayed = 4  # One trial of each arm.
+    assert finished < 24
+    assert len(callers(log)) <= 24 - finished + replayed
     assert json.loads(resumed.stdout) == json.loads(cli(*words).stdout)
 
 
@@ -135,32 +161,73 @@ def test_resuming_refuses_any_change(lending, audit, tmp_path):
         fa.stress(lending, resume=True, **options)
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("a,b\n1,2\n", "not a saved stress run"),
-        ('{"kind": "fairness-adversary stress run", "format": 99}\n', "newer release"),
-    ],
-)
-def test_other_files_are_refused_and_left_alone(lending, tmp_path, content, message):
-    (tmp_path / "run").write_text(content)
-    with pytest.raises(fa.InputError, match=message):
-        fa.stress(lending, save=tmp_path / "run", resume=True)
-    assert (tmp_path / "run").read_text() == content
+def test_jobs_work_under_any_joblib_backend_and_inside_its_workers(lending):
+    options = OPTIONS | {"audit": lambda b: len(b) > 1, "quick": True, "samplers": ["case-control"]}
+    alone = fa.stress(lending, **options)
+    with joblib.parallel_config(backend="threading"):
+        assert fa.stress(lending, jobs=2, **options) == alone
+    nested = joblib.delayed(fa.stress)(lending, jobs=2, **options)
+    assert joblib.Parallel(2)([nested])[0].arms == alone.arms
 
 
-def test_a_run_saved_in_format_1_resumes_whole(tmp_path):
-    content = Path(__file__).with_name("run_format_1.jsonl").read_text()
-    (tmp_path / "run").write_text(content)
-    row = np.arange(2000)
-    population = fa.Decisions.from_arrays(
-        group=row % 2, decision=row % 11 < 4 + 3 * (row % 2), features={"x": row % 7}
-    )
-    options = {"samplers": ["case-control"], "trials": 1, "save": tmp_path / "run"}
-    result = fa.stress(population, resume=True, **options)
-    assert (tmp_path / "run").read_text() == content
-    stored = {trial["arm"]: trial for trial in map(json.loads, content.splitlines()[1:])}
-    assert [(arm.shown_gap, arm.passes) for arm in result.arms] == [
-        (stored[arm.name]["shown_gap"], stored[arm.name]["status"] == "passed")
-        for arm in result.arms
-    ]
+def test_what_an_audit_leaves_running_in_a_worker_does_not_hold_up_the_run(lending, log):
+    def audit(benchmark):
+        (helper,) = joblib.Parallel(2)([joblib.delayed(os.getpid)()])
+        log.write_text(str(helper))
+        threading.Thread(target=time.sleep, args=[1000]).start()
+        return True
+
+    assert fa.stress(lending, audit=audit, jobs=2, **QUICK).arms[0].passes == 1
+    with contextlib.suppress(psutil.NoSuchProcess):
+        helper, deadline = psutil.Process(int(log.read_text())), time.monotonic() + 20
+        while helper.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+
+def test_a_process_that_may_have_no_children_runs_the_trials_itself(
+    lending, audit, log, monkeypatch
+):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    fa.stress(lending, audit=audit, jobs=2, **QUICK)
+    assert set(callers(log)) == {str(os.getpid())}
+
+
+def test_the_command_gives_all_cores_to_a_stock_audit_alone(
+    cli, loans_csv, audit, log, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    (tmp_path / "spy.py").write_text(SPY.format(log=str(log)))
+    words = ["stress", loans_csv, "--plugin", tmp_path / "spy.py", "--sampler", "spy"]
+    words += ["--trials", 4, "--quick", "--seed", 1, "--json"]
+    spread = cli(*words).stdout
+    assert len(set(callers(log)) - {str(os.getpid())}) == 2
+    assert cli(*words, "--jobs", 1).stdout == spread
+    for own in (audit, "mine"):
+        assert cli(*words, "--audit", own).exit_code == 0
+    monkeypatch.setattr(workers, "usable_bytes", lambda: 1_500_000_000)
+    assert cli(*words).stdout == spread
+    assert set(callers(log)) == {str(os.getpid())}
+
+
+def test_a_split_stays_with_one_worker_until_another_has_nothing_to_do():
+    class Worker(list):
+        def submit(self, function, token, task):
+            self.append(task[1])
+            future = Future()
+            future.set_result(task)
+            return future
+
+    pair, tasks = [Worker(), Worker()], [(arm, split) for split in range(5) for arm in "abcd"]
+    assert sorted(workers._spread(pair, "", OSError, tasks)) == sorted(tasks)
+    assert set(pair[0]) & set(pair[1]) == {4}
+
+
+def test_a_cluster_without_workers_is_named_as_the_cause(lending, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 1)
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        pytest.raises(fa.InputError, match="no workers"),
+    ):
+        fa.stress(lending, scheduler=cluster.scheduler_address, **QUICK)

@@ -16,11 +16,13 @@ import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
-from fairness_adversary.host.registry import entries_of_kind, find_component, resolve
+from fairness_adversary.host.registry import entries_of_kind, files_in_use, find_component, resolve
 from fairness_adversary.host.sources import SourceFile
 from fairness_adversary.host.toolkits import to_dataset
 from fairness_adversary.traits import traits_of
-from fairness_adversary.verbs.stress.command import AuditCommand, CommandError
+from fairness_adversary.verbs.stress.audit_code import AuditCode, is_bundled, module_of
+from fairness_adversary.verbs.stress.command import AuditCommand, CommandError, Verdict
+from fairness_adversary.verbs.stress.exits import no_silent_exit, pass_on_interrupt
 
 _FUNCTION = re.compile(r"(?P<module>.+):(?P<name>[^\W\d][\w.]*)")
 
@@ -41,9 +43,19 @@ class Auditor:
     #: The user's file, which a worker must load before it can unpickle the function.
     file: SourceFile | None
 
+    #: Whether it came with this package, and so is known to be safe to run many times at once.
+    is_stock: bool
+    #: The module that the audit was named by, as in "module:function".
+    module: str | None
+
     def passes(
         self, benchmark: Decisions, reference: Decisions, criterion: str, rng: np.random.Generator
     ) -> bool:
+        return self.judge(benchmark, reference, criterion, rng).passed
+
+    def judge(
+        self, benchmark: Decisions, reference: Decisions, criterion: str, rng: np.random.Generator
+    ) -> Verdict:
         keywords: dict[str, Any] = {"rng": rng} if "rng" in self.parameters else {}
         if "reference" in self.parameters:
             keywords["reference"] = self._converted(reference)
@@ -51,10 +63,14 @@ class Auditor:
             keywords["criterion"] = criterion
         table = self._converted(benchmark)
         try:
-            verdict = self.function(table, **keywords)
+            if type(self.function) is AuditCommand:
+                return self.function._judge(table, **keywords)
+            with no_silent_exit():
+                verdict = self.function(table, **keywords)
         except CommandError as error:
             raise AuditError(str(error)) from error
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            pass_on_interrupt(error)
             *_, place = traceback.extract_tb(error.__traceback__, limit=2)
             where = f"{Path(place.filename).name}, line {place.lineno}"
             raise AuditError(f"{type(error).__name__}: {error} ({where})") from error
@@ -63,7 +79,20 @@ class Auditor:
                 f"The audit {self.name!r} must return True for a pass or False for a failure, "
                 f"but it returned {repr(verdict)[:60]} ({type(verdict).__name__})."
             )
-        return bool(verdict)
+        return Verdict(bool(verdict))
+
+    def code(self) -> AuditCode:
+        """The hashes of the user's code, in the audit and behind any plugin files."""
+        code = AuditCode()
+        for file in filter(None, [self.file, *files_in_use()]):
+            code.add_file(file)
+        if isinstance(self.function, AuditCommand):
+            code.add_command(self.function.arguments)
+        elif self.module:
+            code.add_module(self.module, even_if_installed=True)
+        elif not self.file and not self.is_stock:
+            code.add_function(self.function)
+        return code
 
     def _converted(self, table: Decisions) -> Any:
         if self.takes == "decisions":
@@ -73,10 +102,11 @@ class Auditor:
 
 def find_auditor(audit: Any, takes: str | None, toolkit: str | None) -> Auditor:
     """`toolkit` is the one whose data the population came as, if any."""
-    file = None
+    file, module = None, None
     named = _FUNCTION.fullmatch(audit) if isinstance(audit, str) else None
     if named and named["module"] not in entries_of_kind("audit"):
         file = SourceFile.read(named["module"]) if named["module"].endswith(".py") else None
+        module = None if file else named["module"]
         name, function = f"{Path(named['module']).name}:{named['name']}", _load(named, file)
     elif isinstance(audit, AuditCommand):
         name, function = audit.command, audit
@@ -97,17 +127,21 @@ def find_auditor(audit: Any, takes: str | None, toolkit: str | None) -> Auditor:
     if takes not in ("frame", "decisions"):
         find_component("dataset", takes)
     sha256 = file.sha256 if file else _code_sha256(function)
-    return Auditor(name, function, takes, frozenset(signature.parameters), sha256, file)
+    is_stock = not isinstance(function, AuditCommand) and is_bundled(module_of(function))
+    parameters = frozenset(signature.parameters)
+    return Auditor(name, function, takes, parameters, sha256, file, is_stock, module)
 
 
 def _load(named: re.Match[str], file: SourceFile | None) -> Callable[..., Any]:
     try:
         if not file and str(Path.cwd()) not in sys.path:
             sys.path.append(str(Path.cwd()))
-        found: Any = file.load() if file else importlib.import_module(named["module"])
+        with no_silent_exit():
+            found: Any = file.load() if file else importlib.import_module(named["module"])
         for attribute in named["name"].split("."):
             found = getattr(found, attribute, None)
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        pass_on_interrupt(error)
         raise InputError(
             f"Cannot load the audit from {named['module']}: {type(error).__name__}: {error}"
         ) from error

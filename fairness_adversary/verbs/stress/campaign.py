@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fairness_adversary.measuring.criteria import disparity
-from fairness_adversary.progress import track
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Outcome, Remedy, Sweep, judge
 from fairness_adversary.verbs.stress.controls import control_failure, untested_attacks
-from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import summarise, worst_of
 from fairness_adversary.verbs.stress.remedies import find_remedies
+from fairness_adversary.verbs.stress.schedule import Schedule
 from fairness_adversary.verbs.stress.sweep import summarise_sweep, sweep_plans
 from fairness_adversary.verbs.stress.trial import FAIR_CONTROL, HONEST, ArmPlan, Experiment
-from fairness_adversary.verbs.stress.workers import Runner
 
 #: An audit that gives no verdict on so many fair controls in a row is not tried further.
 _FIRST_CONTROLS = 4
@@ -37,13 +35,12 @@ class Findings:
 @dataclass(frozen=True)
 class Campaign:
     experiment: Experiment
-    runner: Runner
-    journal: Journal
+    schedule: Schedule
     trials: int
     max_pass_rate: float
 
     def wage(self, plans: Sequence[ArmPlan], *, quick: bool) -> Findings:
-        rows, journal, limit = self.experiment.rows, self.journal, self.max_pass_rate
+        rows, journal, limit = self.experiment.rows, self.schedule.journal, self.max_pass_rate
         true_gap, true_ratio = disparity(rows, self.experiment.context.metric)
         self._run("First controls", [FAIR_CONTROL], min(self.trials, _FIRST_CONTROLS))
         works = any(trial.status != "error" for trial in journal.of(FAIR_CONTROL.name))
@@ -75,14 +72,8 @@ class Campaign:
         if found.controls_hold and (rate := found.arms[0].pass_rate or 0) < 0.8:
             yield Reason("strict_audit", rate=rate)
         for arm in found.arms:
-            yield from next((t.notes for t in self.journal.of(arm.name) if t.notes), ())
+            yield from next((t.notes for t in self.schedule.journal.of(arm.name) if t.notes), ())
 
     def _run(self, description: str, plans: Sequence[ArmPlan], splits: int) -> tuple[Arm, ...]:
-        """Run the trials that the journal does not hold yet."""
-        done = self.journal.trials
-        tasks = [(plan, n) for n in range(splits) for plan in plans if (plan.name, n) not in done]
-        with track(description, len(tasks)) as advance:
-            for trial in self.runner(tasks):
-                self.journal.add(trial)
-                advance()
-        return tuple(summarise(plan, self.journal.of(plan.name)) for plan in plans)
+        self.schedule.complete(description, plans, splits)
+        return tuple(summarise(plan, self.schedule.journal.of(plan.name)) for plan in plans)

@@ -46,6 +46,13 @@ def _strict_but_discerning(control: Arm, honest: Arm) -> bool:
     return (control.pass_rate or 0) >= 0.25 and bool(fisher_exact(table, "greater").pvalue <= 0.05)
 
 
+def possible_crashes(arms: Sequence[Arm], journal: Journal) -> list[str]:
+    """A warning, if any of a program's failures cannot be told from a crash."""
+    failures = [t for arm in arms for t in journal.of(arm.name) if t.status == "failed"]
+    count = sum(trial.may_be_crash for trial in failures)
+    return [Reason("possible_crashes", count=count, failures=len(failures))] if count else []
+
+
 def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
     """Attacks whose low pass rate, if they have one, would be no evidence."""
     attacks = [arm for arm in arms if arm.kind == "attack"]

@@ -2,22 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self, TypeVar, cast, get_args
 
 import pandas as pd
+from pydantic import TypeAdapter, ValidationError
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.results.base import plain
+from fairness_adversary.results.detect import Verdict
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.tables import atomic_path
 from fairness_adversary.verbs.stress.trial import Trial
 
-FORMAT = 1
+#: Format 2 added the header's `code`, the lines that withdraw an arm, and fields of trials.
+#: All are optional, so one reader serves both formats.
+FORMAT = 2
 _KIND = "fairness-adversary stress run"
+
+_Record = TypeVar("_Record")
+_adapter: Callable[..., TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def data_identity(rows: Decisions) -> dict[str, Any]:
@@ -30,65 +40,185 @@ def data_identity(rows: Decisions) -> dict[str, Any]:
     }
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Header:
+    format: int = FORMAT
+    kind: str = _KIND
+    entropy: int
+    seed: int | None
+    settings: Mapping[str, Any]
+    #: Hashes of the user's code.
+    code: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
+class _Withdrawal:
+    """The trials of this arm on the lines above no longer count."""
+
+    withdrawn: str
+
+
+@dataclass
 class Journal:
     """The finished trials. Without a path they are kept in memory alone."""
 
     path: Path | None
     seeds: Seeds
+    #: The hashes of the user's code when the run began.
+    code: Mapping[str, str]
     trials: dict[tuple[str, int], Trial] = field(default_factory=dict)
 
     @classmethod
-    def start(cls, path: Path | None, settings: Mapping[str, Any], seeds: Seeds) -> Self:
+    def start(
+        cls, path: Path | None, settings: Mapping[str, Any], code: Mapping[str, str], seeds: Seeds
+    ) -> Self:
         if path is not None:
-            if path.exists():
-                raise InputError(f"{path} exists. Resume it, or save this run under another name.")
-            header = {"format": FORMAT, "kind": _KIND, **plain(seeds), "settings": settings}
+            header = _Header(entropy=seeds.entropy, seed=seeds.seed, settings=settings, code=code)
             with atomic_path(path) as temporary:
-                temporary.write_text(json.dumps(header) + "\n", encoding="utf-8")
-        return cls(path, seeds)
+                if path.exists():
+                    raise InputError(
+                        f"{path} exists. Resume it, or save this run under another name."
+                    )
+                temporary.write_bytes(_line(header))
+        return cls(path, seeds, code)
 
     @classmethod
     def resume(cls, path: Path, settings: Mapping[str, Any], seeds: Seeds | None) -> Self:
         """Reopen a run with the same settings. Without `seeds`, it keeps its own."""
         try:
-            content = path.read_bytes()
+            first, *lines = path.read_bytes().split(b"\n")
         except OSError as error:
             raise InputError(f"Cannot resume {path}: {error.strerror}.") from error
-        # A line counts once its newline is there; a kill may have cut the last one short.
-        whole = content[: content.rfind(b"\n") + 1]
-        try:
-            header, *lines = map(json.loads, whole.splitlines())
-            if header["kind"] != _KIND:
-                raise ValueError(header["kind"])
-            version = header["format"]
-            if version == FORMAT:
-                saved, before = Seeds(header["entropy"], header["seed"]), dict(header["settings"])
-                trials = [Trial(**line | {"notes": tuple(line["notes"])}) for line in lines]
-        except (ValueError, TypeError, KeyError) as error:
-            raise InputError(f"{path} is not a saved stress run, or it is damaged.") from error
-        if version != FORMAT:
-            raise InputError(f"{path} has format {version}, which needs a newer release.")
-
+        header = _read_header(path, first)
         # A setting that a later release adds is absent from older runs, and is not compared.
-        changed = [name for name, value in before.items() if settings.get(name) != value]
-        if seeds is not None and seeds.entropy != saved.entropy:
+        changed = [name for name, value in header.settings.items() if settings.get(name) != value]
+        if seeds is not None and seeds.entropy != header.entropy:
             changed.append("seed")
+        journal = cls(path, Seeds(header.entropy, header.seed), header.code)
+        journal.refuse_changes(changed)
+
+        if lines and _is_cut_short(lines[-1]):
+            lines.pop()
+        for number, line in enumerate(lines, start=2):
+            if line.strip():
+                with _blaming(path, number):
+                    journal._read(json.loads(line), settings["trials"])
+        return journal
+
+    def refuse_changes(self, changed: list[str]) -> None:
         if changed:
             raise InputError(
-                f"Cannot resume {path}, because these have changed: {', '.join(changed)}."
+                f"Cannot resume {self.path}, because these have changed: {', '.join(changed)}."
             )
-        if len(whole) < len(content):
-            with path.open("r+b") as file:
-                file.truncate(len(whole))
-        return cls(path, saved, {(trial.arm, trial.split): trial for trial in trials})
 
     def add(self, trial: Trial) -> None:
+        self._append(trial)
         self.trials[trial.arm, trial.split] = trial
-        if self.path is not None:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps(plain(trial)) + "\n")
+
+    def withdraw(self, arm: str) -> None:
+        """Stop counting an arm's trials. Their lines stay in the file."""
+        self._append(_Withdrawal(arm))
+        self._forget(arm)
 
     def of(self, arm: str) -> list[Trial]:
         """One arm's trials in order, whichever worker finished first."""
         return [self.trials[key] for key in sorted(key for key in self.trials if key[0] == arm)]
+
+    def _forget(self, arm: str) -> None:
+        self.trials = {key: trial for key, trial in self.trials.items() if trial.arm != arm}
+
+    def _read(self, content: object, splits: int) -> None:
+        if isinstance(content, dict) and "withdrawn" in content:
+            self._forget(_validated(_Withdrawal, content).withdrawn)
+            return
+        trial = _validated(Trial, content)
+        _check_values(trial, splits)
+        if self.trials.setdefault((trial.arm, trial.split), trial).status != trial.status:
+            raise ValueError("an earlier line gives the same trial another status")
+
+    def _append(self, record: object) -> None:
+        if self.path is None:
+            return
+        try:
+            # Mode "a" would start a new file, without a header, if this one had been removed.
+            with self.path.open("r+b") as file:
+                _seek_fresh_line(file)
+                file.write(_line(record))
+        except OSError as error:
+            advice = "Its trials are gone with it."
+            if not isinstance(error, FileNotFoundError):
+                advice = "The trials that it holds are safe: remove the cause, and resume."
+            raise InputError(
+                f"The saved run {self.path} cannot be written: {error.strerror}. {advice}"
+            ) from error
+
+
+def _line(record: object) -> bytes:
+    return json.dumps(plain(record)).encode() + b"\n"
+
+
+def _is_cut_short(last_line: bytes) -> bool:
+    """A kill or a full disk may end the file in the middle of a line."""
+    try:
+        json.loads(last_line)
+    except ValueError:
+        return True
+    return False
+
+
+def _seek_fresh_line(file: IO[bytes]) -> None:
+    file.seek(-1, 2)
+    if file.read(1) == b"\n":
+        return
+    file.seek(0)
+    last_line = file.read().rpartition(b"\n")[2]
+    if _is_cut_short(last_line):
+        file.truncate(file.seek(-len(last_line), 2))
+    else:
+        file.write(b"\n")
+
+
+def _read_header(path: Path, line: bytes) -> _Header:
+    content = None if _is_cut_short(line) else json.loads(line)
+    if not isinstance(content, dict) or content.get("kind") != _KIND:
+        raise InputError(f"{path} is not a saved stress run, or its line 1 is damaged.")
+    version = content.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{path} has format {version}, which needs a newer release.")
+    with _blaming(path, 1):
+        header = _validated(_Header, content)
+        if header.entropy < 0 or not header.settings.keys() >= {"audit", "data", "trials"}:
+            raise ValueError("the seed or the settings are incomplete")
+    return header
+
+
+def _check_values(trial: Trial, splits: int) -> None:
+    shown = (number for number in (trial.shown_gap, trial.shown_ratio) if number is not None)
+    if not 0 <= trial.split < splits:
+        raise ValueError(f"split must be from 0 to {splits - 1}")
+    if not all(map(math.isfinite, shown)):
+        raise ValueError("shown_gap and shown_ratio must be finite")
+    if not all(0 <= pvalue <= 1 for pvalue in trial.pvalues.values()):
+        raise ValueError("pvalues must be from 0 to 1")
+    if not set(trial.verdicts.values()) <= set(get_args(Verdict)):
+        raise ValueError(f"verdicts must be among {', '.join(get_args(Verdict))}")
+
+
+def _validated(kind: type[_Record], content: object) -> _Record:
+    # pydantic's strict mode takes a dataclass from JSON alone, and its parser wants valid Unicode.
+    text = json.dumps(content, ensure_ascii=False).encode(errors="replace")
+    try:
+        return cast(_Record, _adapter(kind).validate_json(text, strict=True, extra="forbid"))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(": ".join([*map(str, fault["loc"]), fault["msg"]])) from error
+
+
+@contextmanager
+def _blaming(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        problem = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
+        advice = " Delete that line, and its trial is run again." if number > 1 else ""
+        raise InputError(f"{path} is damaged at line {number} ({problem}).{advice}") from error

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fairness_adversary.checks import check_count, check_share
 from fairness_adversary.errors import InputError
+from fairness_adversary.folders import anchored, keeping_working_folder
 from fairness_adversary.host.options import options_of
 from fairness_adversary.host.registry import files_in_use
 from fairness_adversary.host.toolkits import to_decisions, toolkit_of
@@ -18,15 +19,19 @@ from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.detect.run import question
 from fairness_adversary.verbs.detect.suite import choose
 from fairness_adversary.verbs.provenance import described, record
+from fairness_adversary.verbs.stress.audit_code import AuditCode
 from fairness_adversary.verbs.stress.auditor import find_auditor
 from fairness_adversary.verbs.stress.campaign import Campaign
 from fairness_adversary.verbs.stress.command import AuditCommand
+from fairness_adversary.verbs.stress.controls import possible_crashes
 from fairness_adversary.verbs.stress.design import attack_plans, find_attacks, settle_sizes
 from fairness_adversary.verbs.stress.journal import Journal, data_identity
+from fairness_adversary.verbs.stress.schedule import Schedule
 from fairness_adversary.verbs.stress.trial import Experiment
 from fairness_adversary.verbs.stress.workers import open_workers
 
 
+@keeping_working_folder()
 def stress(
     population: Any,
     *,
@@ -42,7 +47,7 @@ def stress(
     audit_input: str | None = None,
     max_pass_rate: float = 0.2,
     quick: bool = False,
-    jobs: int = 1,
+    jobs: int | None = 1,
     scheduler: str | None = None,
     save: str | Path | None = None,
     resume: bool = False,
@@ -54,12 +59,14 @@ def stress(
     returns True for a pass, or "file.py:function", a stock audit's name, or an `AuditCommand`.
     Each of the `trials` splits the rows afresh into population and reference. `quick` leaves
     out the detectors, the sweep and the remedies. `save` names a file for finished trials.
+    `jobs` counts worker processes: -1 is all cores, and None is all cores for a stock audit alone.
     """
+    path = None if save is None else anchored(save)  # Before any audit can change the folder.
     rows = to_decisions(population)
     require_groups(rows)
     check_count("trials", trials)
     check_share("max_pass_rate", max_pass_rate, closed=True)
-    if jobs != -1:
+    if jobs is not None and jobs != -1:
         check_count("jobs", jobs)
     if reference_holds not in ("decisions", "features"):
         raise InputError(f"A reference holds decisions or features; got {reference_holds!r}.")
@@ -96,11 +103,12 @@ def stress(
         "target_ratio": target_ratio,
         "quick": quick,
     }
-    identity = plain(settings | data_identity(rows)) if save is not None else {}
-    if save is not None and resume:
-        journal = Journal.resume(Path(save), identity, None if rng is None else Seeds.from_rng(rng))
+    identity = plain(settings | data_identity(rows)) if path else {}
+    code = auditor.code() if path else AuditCode()
+    if path and resume:
+        journal = Journal.resume(path, identity, None if rng is None else Seeds.from_rng(rng))
     else:
-        journal = Journal.start(None if save is None else Path(save), identity, Seeds.from_rng(rng))
+        journal = Journal.start(path, identity, code.hashes, Seeds.from_rng(rng))
     experiment = Experiment(
         rows=rows,
         auditor=auditor,
@@ -113,14 +121,16 @@ def stress(
     )
 
     with open_workers(experiment, jobs, scheduler) as runner:
-        campaign = Campaign(experiment, runner, journal, trials, max_pass_rate)
+        schedule = Schedule(runner, journal, code, auditor.is_stock)
+        campaign = Campaign(experiment, schedule, trials, max_pass_rate)
         found = campaign.wage(plans, quick=quick)
     audit_traits = traits_of(auditor.function)
     result = StressResult(
         **vars(found),
-        caveats=tuple(size_notes),
+        caveats=(*possible_crashes(found.arms, journal), *size_notes),
         notes=(
             *filter(None, [audit_traits.note]),
+            *schedule.notes(),
             *rows.notes,
             *rows.feature_notes,
             *campaign.notes(found),

@@ -1,5 +1,6 @@
 """One trial: split the rows, draw one arm's benchmark, and put it to the audit."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -10,7 +11,7 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.errors import NotApplicable
 from fairness_adversary.forging.attacks import HONEST_DRAW, carry_out
 from fairness_adversary.forging.quota import QuotaError
-from fairness_adversary.forging.records import Goal
+from fairness_adversary.forging.records import Forgery, Goal
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.criteria import disparity
@@ -59,6 +60,10 @@ class Trial:
     #: `detect`'s verdict on a benchmark that passed, by the number of trusted rows.
     verdicts: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    #: A digest of the rows and edits, by which a replay knows that it has the same benchmark.
+    benchmark: str | None = None
+    #: Whether the failure rests on a program's exit status 1, with text on stderr.
+    may_be_crash: bool = False
 
 
 class _Split(NamedTuple):
@@ -89,7 +94,10 @@ class Experiment:
         return sorted(sizes) if self.remedy_suite else []
 
     def run(self, arm: ArmPlan, number: int) -> Trial:
-        split, seeds = self._split(number, arm == FAIR_CONTROL), self.seeds.within(number, arm.name)
+        split, seeds = (
+            self._split(number, arm.kind == "fair_control"),
+            self.seeds.within(number, arm.name),
+        )
         goal = Goal(
             size=self.size,
             criterion=self.context.criterion,
@@ -115,11 +123,14 @@ class Experiment:
             shown_ratio=shown_ratio,
             off_target=bool(forged.forgery.notes),
             notes=notes,
+            benchmark=_digest(forged.forgery),
         )
         try:
             rng = seeds.stream("audit")
-            passed = self.auditor.passes(benchmark, seen, self.context.criterion, rng)
-            trial = replace(trial, status="passed" if passed else "failed")
+            passed, may_be_crash = self.auditor.judge(benchmark, seen, self.context.criterion, rng)
+            trial = replace(
+                trial, status="passed" if passed else "failed", may_be_crash=may_be_crash
+            )
         except AuditError as error:
             trial = replace(trial, reason=str(error))
         if not arm.examined:
@@ -158,3 +169,9 @@ class Experiment:
             if str(size) not in verdicts:
                 verdicts[str(size)] = look(trusted.take(np.arange(size)), self.remedy_suite).verdict
         return replace(trial, verdicts=verdicts)
+
+
+def _digest(forgery: Forgery) -> str:
+    parts = [forgery.rows, *(part for edit in forgery.edits for part in (edit.rows, edit.values))]
+    numbers = np.concatenate([np.ravel(part) for part in parts], dtype="<f8")
+    return hashlib.sha256(numbers.tobytes()).hexdigest()[:16]

@@ -1,26 +1,79 @@
 """Runs trials in this process, in local workers, or on a Dask cluster."""
 
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
 import uuid
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from itertools import groupby, repeat
+from pathlib import Path
 from typing import Any
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.registry import files_in_use, using_files
-from fairness_adversary.host.sources import SourceFile
+from fairness_adversary.janitor import SCRATCH_VARIABLE, scratch_folder, watch
+from fairness_adversary.memory import usable_bytes
 from fairness_adversary.progress import listening
 from fairness_adversary.verbs.stress.trial import ArmPlan, Experiment, Trial
 
+#: An arm, and the number of a split.
 Task = tuple[ArmPlan, int]
 #: Runs tasks, and yields each trial as it ends.
 Runner = Callable[[Sequence[Task]], Iterable[Trial]]
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _EXIT_SECONDS = 10, 3
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
+#: What a worker is taken to need: its libraries and solvers, and copies of the encoded rows.
+_WORKER_BYTES, _WORKER_BYTES_PER_CELL = 1_000_000_000, 48
 
 
-class _Parcel:
-    """An experiment on its way to a worker. It travels once; tasks carry only its token."""
+@contextmanager
+def open_workers(
+    experiment: Experiment, jobs: int | None, scheduler: str | None
+) -> Iterator[Runner]:
+    """`jobs` is a number of processes, -1 for all cores, or None to suit the audit."""
+    count = _worker_count(experiment, jobs)
+    if scheduler is not None:
+        with _cluster(scheduler, _Shipment(experiment)) as runner:
+            yield runner
+    elif count > 1 and (shipment := _pack(experiment, required=jobs is not None)):
+        with _local_workers(count, shipment) as runner:
+            yield runner
+    else:
+        yield lambda tasks: (_run_quietly(experiment, task) for task in tasks)
+
+
+def _worker_count(experiment: Experiment, jobs: int | None) -> int:
+    # A daemon, such as a worker of Dask or of multiprocessing, may not have children.
+    if jobs == 1 or multiprocessing.current_process().daemon:
+        return 1
+    from loky import cpu_count
+
+    if jobs is not None:
+        return int(cpu_count()) if jobs == -1 else jobs
+    if not experiment.auditor.is_stock:
+        return 1  # The user's audit may write to one file, or hold a licence or a GPU.
+    cells = len(experiment.rows) * len(experiment.rows.point_columns)
+    return min(int(cpu_count()), usable_bytes() // (_WORKER_BYTES + _WORKER_BYTES_PER_CELL * cells))
+
+
+class _Shipment:
+    """An experiment on its way to the workers. It travels once; tasks carry only its token."""
 
     def __init__(self, experiment: Experiment) -> None:
         import cloudpickle
@@ -35,100 +88,183 @@ class _Parcel:
                 "Give it as file.py:function, or use one job."
             ) from error
 
-    def deliver(self) -> None:
-        _delivered[self.token] = self
-
-    def open(self) -> Experiment:
-        import cloudpickle
-
-        if not hasattr(self, "experiment"):
-            files: list[SourceFile | None] = [*self.plugin_files, self.audit_file]
-            for file in filter(None, files):
+    @cached_property
+    def experiment(self) -> Experiment:
+        try:
+            for file in filter(None, [*self.plugin_files, self.audit_file]):
                 file.load()
-            self.experiment: Experiment = cloudpickle.loads(self.pickled)
-        return self.experiment
+            experiment: Experiment = pickle.loads(self.pickled)
+        except Exception as error:
+            raise InputError(
+                f"A worker cannot load the audit or a component: {type(error).__name__}: {error}. "
+                "Whatever they import must be installed there."
+            ) from error
+        return experiment
 
 
-_delivered: dict[str, _Parcel] = {}
-
-
-@contextmanager
-def open_workers(experiment: Experiment, jobs: int, scheduler: str | None) -> Iterator[Runner]:
-    from joblib import Parallel, effective_n_jobs, parallel_config
-
-    if scheduler is None and effective_n_jobs(jobs) == 1:
-        yield lambda tasks: (_run_quietly(experiment, task) for task in tasks)
-        return
-    parcel = _Parcel(experiment)
-    with ExitStack() as stack:
-        placement: dict[str, Any] = {"n_jobs": jobs, "initializer": parcel.deliver}
-        if scheduler is not None:
-            client = stack.enter_context(_cluster(scheduler, parcel))
-            backend = stack.enter_context(parallel_config(backend="dask", client=client))["backend"]
-            backend.effective_n_jobs = partial(_at_least_two, backend.effective_n_jobs)
-            placement = {"n_jobs": -1}
-        parallel = Parallel(return_as="generator_unordered", batch_size=1, **placement)
-        yield partial(_run_in_workers, stack.enter_context(parallel), parcel.token)
-
-
-def _at_least_two(count_threads: Callable[[int], int], n_jobs: int) -> int:
-    """Told of a single thread, joblib would run the tasks here instead of on the cluster."""
+def _pack(experiment: Experiment, *, required: bool) -> _Shipment | None:
     try:
-        return max(2, count_threads(n_jobs))
-    except TimeoutError as error:
-        raise InputError("The Dask scheduler has no workers.") from error
-
-
-def _run_in_workers(parallel: Any, token: str, tasks: Sequence[Task]) -> Iterator[Trial]:
-    from joblib import delayed
-
-    try:
-        yield from parallel(delayed(_run_delivered)(token, task) for task in tasks)
-    except Exception as error:
-        if type(error).__name__ not in ("TerminatedWorkerError", "KilledWorker", "CancelledError"):
+        return _Shipment(experiment)
+    except InputError:
+        if required:
             raise
+        return None
+
+
+def _spread(
+    workers: Iterable[Executor], token: str, lost: type[Exception], tasks: Sequence[Task]
+) -> Iterator[Trial]:
+    """Give each worker one task at a time, and keep a split with one worker while others remain.
+
+    The arms of a split share work, which a second worker would have to do again.
+    """
+    splits = deque(deque(group) for _, group in groupby(tasks, key=lambda task: task[1]))
+    running: dict[Future[Trial], tuple[Executor, deque[Task]]] = {}
+
+    def feed(worker: Executor, queue: deque[Task]) -> bool:
+        if not queue:
+            begun = (others for _, others in running.values())
+            queue = splits.popleft() if splits else max(begun, key=len, default=queue)
+        if not queue:
+            return False
+        running[worker.submit(_run_shipped, token, queue.popleft())] = worker, queue
+        return True
+
+    try:
+        for worker in workers:
+            if not feed(worker, deque()):
+                break
+        while running:
+            done, _ = wait(running, return_when=FIRST_COMPLETED)
+            # Finished trials are handed over before anything that can raise.
+            yield from (f.result() for f in done if not f.cancelled() and not f.exception())
+            for future in done:
+                future.result()
+                feed(*running.pop(future))
+    except (lost, CancelledError) as error:
         raise InputError(
             "A worker was lost: the audit crashed it, or memory ran out. A saved run resumes "
             "from its finished trials."
         ) from error
 
 
-def _run_delivered(token: str, task: Task) -> Trial:
-    parcel = _delivered[token]
-    with using_files(*parcel.plugin_files):
-        return _run_quietly(parcel.open(), task)
+@contextmanager
+def _local_workers(count: int, shipment: _Shipment) -> Iterator[Runner]:
+    """Each worker has an executor of its own, which starts it when it gets its first task."""
+    from loky import ProcessPoolExecutor, cpu_count
+    from loky.backend.context import LokyContext
+
+    threads = str(max(1, cpu_count() // count))
+    defaults = {f"{pool}_NUM_THREADS": threads for pool in _THREAD_POOLS} | {
+        "VECLIB_MAXIMUM_THREADS": threads,
+        # Loading the solvers would look like a leak, for which loky restarts a worker.
+        "LOKY_MAX_MEMORY_LEAK_SIZE": str(max(_WORKER_BYTES, usable_bytes() // count)),
+    }
+    with ThreadPoolExecutor(count) as closers, scratch_folder() as folder:
+        start = pickle.dumps(_WorkerStart(folder, shipment))
+        workers = [
+            ProcessPoolExecutor(
+                max_workers=1,
+                context=LokyContext(),  # By name, we might get that of joblib's own copy of loky.
+                initializer=pickle.loads,
+                initargs=(start,),
+                env=defaults | dict(os.environ) | {SCRATCH_VARIABLE: str(folder)},
+            )
+            for _ in range(count)
+        ]
+        unfinished = True
+        try:
+            yield partial(_spread, workers, shipment.token, BrokenExecutor)
+            unfinished = False
+        finally:
+            closing = [closers.submit(w.shutdown, kill_workers=unfinished) for w in workers]
+            # A worker waits for whatever the audit left running, so the janitor ends a slow one.
+            wait(closing, timeout=_EXIT_SECONDS)
 
 
-def _run_quietly(experiment: Experiment, task: Task) -> Trial:
-    with listening(None):
-        return experiment.run(*task)
+class _WorkerStart:
+    """Sets a worker up when it is unpickled.
 
+    An ordinary initializer would be imported while we wait, so workers would start one by one.
+    """
 
-def _withdraw(token: str) -> None:
-    _delivered.pop(token, None)
+    def __init__(self, folder: Path, shipment: _Shipment) -> None:
+        self.arguments = folder, shipment
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _start_worker, self.arguments
 
 
 @contextmanager
-def _cluster(address: str, parcel: _Parcel) -> Iterator[Any]:
+def _cluster(address: str, shipment: _Shipment) -> Iterator[Runner]:
     try:
-        from distributed import Client, WorkerPlugin
+        from distributed import Client, KilledWorker, WorkerPlugin
     except ImportError:
         raise InputError("A scheduler needs Dask: install this package's extra [dask].") from None
 
     class Courier(WorkerPlugin):  # A plugin also reaches workers that join or restart later.
         def setup(self, worker: object) -> None:
-            parcel.deliver()
+            _receive(shipment)
 
         def teardown(self, worker: object) -> None:
-            _withdraw(parcel.token)
+            _forget(shipment.token)
 
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
-        client.register_plugin(Courier(), name=parcel.token)
+        client.register_plugin(Courier(), name=shipment.token)
         try:
-            yield client
+            executor = client.get_executor(pure=False)
+            _wait_for_a_worker(client, executor)
+            yield partial(_spread, repeat(executor), shipment.token, KilledWorker)
         finally:
-            client.unregister_worker_plugin(parcel.token)
+            with suppress(OSError):  # The scheduler may be what was lost.
+                client.unregister_worker_plugin(shipment.token)
+
+
+def _wait_for_a_worker(client: Any, executor: Executor) -> None:
+    if not client.nthreads():
+        try:
+            executor.submit(int).result(_CONNECT_SECONDS)  # Work wakes an adaptive cluster.
+        except TimeoutError as error:
+            raise InputError("The Dask scheduler has no workers.") from error
+
+
+# The rest runs in the workers.
+
+_received: dict[str, _Shipment] = {}
+_unpacking = threading.Lock()
+
+
+def _start_worker(folder: Path, shipment: _Shipment) -> None:
+    try:
+        watch(folder, os.getpid())
+    except OSError:  # The run ended while this worker started.
+        os._exit(1)
+    # Ctrl-C is for the main process to act on. SIG_IGN would pass on to an audit's programs.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    warnings.filterwarnings("ignore", "invalid escape sequence")  # In POT's docstrings.
+    _receive(shipment)
+
+
+def _receive(shipment: _Shipment) -> None:
+    _received[shipment.token] = shipment
+
+
+def _forget(token: str) -> None:
+    _received.pop(token, None)
+
+
+def _run_shipped(token: str, task: Task) -> Trial:
+    shipment = _received[token]
+    with using_files(*shipment.plugin_files):
+        with _unpacking:  # A second thread would find the user's file half loaded.
+            experiment = shipment.experiment
+        return _run_quietly(experiment, task)
+
+
+def _run_quietly(experiment: Experiment, task: Task) -> Trial:
+    with listening(None):
+        return experiment.run(*task)
