@@ -61,7 +61,9 @@ def test_points_that_leave_no_room_to_work_are_refused_before_they_are_made(tmp_
     table = pd.DataFrame(
         {f"x{n}": pd.Categorical.from_codes(c, levels) for n, c in enumerate(codes)}
     )
-    table.assign(sex=codes[0] % 2, hired=rng.integers(2, size=rows)).to_parquet(tmp_path / "t.pq")
+    table.assign(sex=rng.integers(2, size=rows), hired=rng.integers(2, size=rows)).to_parquet(
+        tmp_path / "t.pq"
+    )
     words = "forge t.pq --group sex --decision hired --size 1000 --out o.csv"
     done = subprocess.run(
         [sys.executable, "-m", "fairness_adversary", *words.split()],

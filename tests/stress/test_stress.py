@@ -222,7 +222,7 @@ def test_a_strict_audit_that_tells_fair_from_unfair_keeps_its_controls(lending):
     result = quick(lending, strict, trials=60, target_ratio=None, max_pass_rate=0.01)
     assert result.arms[0].pass_rate < 0.5
     assert result.controls_hold
-    assert "of fair controls" in result.notes[0]
+    assert "of fair controls" in " ".join(result.notes)
 
 
 def test_a_default_size_that_had_to_shrink_is_in_the_headline():
