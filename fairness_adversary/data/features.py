@@ -10,10 +10,11 @@ import pandas as pd
 
 from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only, recode
 from fairness_adversary.data.dates import as_days, looks_like_date, read_dates
-from fairness_adversary.data.labels import PLACEHOLDERS, distinct, merge_spellings, spell
-from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder
+from fairness_adversary.data.labels import OVERFLOW, PLACEHOLDERS, distinct, merge_spellings, spell
+from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder, matches
 from fairness_adversary.data.roles import Column
 from fairness_adversary.errors import InputError
+from fairness_adversary.tables.cells import TEXT
 from fairness_adversary.tables.names import quoted
 from fairness_adversary.wording import counted
 
@@ -86,20 +87,30 @@ def _type_column(
     if not filled.any():
         return _Typed("left out", reason="no values")
 
-    if _mostly(np.append(looks_like_date(text), False)[codes], filled):
+    legible = filled & ~np.append(matches(text, OVERFLOW), False)[codes]
+    if legible.any() and _mostly(np.append(looks_like_date(text), False)[codes], legible):
         days = np.append(read_dates(cells.name, text, day_first), np.nan)[codes]
-        if _mostly(~np.isnan(days), filled):
+        if _mostly(~np.isnan(days), legible):
             return _Typed("date", days, "in days", _stray_notes(cells, filled & np.isnan(days)))
     # A leading zero marks a code, such as a postcode; a Categorical has been declared as one.
-    is_code = text.str.fullmatch("0[0-9]{2,}").any() or isinstance(cells.dtype, pd.CategoricalDtype)
+    is_code = matches(text, "0[0-9]{2,}").any() or isinstance(cells.dtype, pd.CategoricalDtype)
+    notes: tuple[str, ...] = ()
     if not is_code:
         numbers = reader.read_distinct(cells.name, codes, spellings)
-        if not numbers.stray.any() or (len(text) > _FEW_VALUES and _mostly(~numbers.stray, filled)):
+        words = numbers.stray & legible
+        if not words.any() or (len(text) > _FEW_VALUES and _mostly(~words, legible)):
             typed = _numbers(cells.name, numbers.values, chosen)
             return replace(typed, notes=typed.notes + _stray_notes(cells, numbers.stray))
+        if 2 * words.sum() < legible.sum():
+            example = quoted(spell(cells.iloc[words.argmax()]))
+            notes = (
+                f"Column {cells.name!r} is mostly numbers, but was read as text because of "
+                f"{example}. If that means no value, name it in unknown (--unknown COLUMN=VALUE).",
+            )
     if not chosen and _is_mostly_unique(len(text), int(filled.sum())):
-        return _Typed("left out", reason="an identifier or free text: few values repeat")
-    return _categories(cells.name, codes, spellings)
+        return _Typed("left out", reason="an identifier or free text: few values repeat", notes=notes)
+    typed = _categories(cells.name, codes, spellings)
+    return replace(typed, notes=notes + typed.notes)
 
 
 def _numbers(name: str, values: Floats, chosen: bool) -> _Typed:
@@ -117,7 +128,7 @@ def _numbers(name: str, values: Floats, chosen: bool) -> _Typed:
 def _categories(name: str, codes: Ints, spellings: pd.Index) -> _Typed:
     labels = merge_spellings(codes, spellings)
     # Readers disagree on whether "NA" is text or missing, and the two must not look different.
-    levels = pd.Index([key for key in labels.keys if key not in PLACEHOLDERS], dtype="str")
+    levels = pd.Index([key for key in labels.keys if key not in PLACEHOLDERS], dtype=TEXT)
     values = pd.Categorical.from_codes(
         recode(labels.codes, levels.get_indexer(list(labels.keys))), levels
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.cells import frame_from_arrow
+from fairness_adversary.tables.cells import columns_from_arrow
 from fairness_adversary.tables.limits import check_shape
 from fairness_adversary.tables.names import check_unique
 
@@ -56,7 +56,7 @@ def _to_pandas(table: Any) -> pd.DataFrame:
         return table
     if hasattr(table, "to_arrow") and hasattr(table, "columns"):  # polars, without importing it
         check_shape(*table.shape)
-        return frame_from_arrow(table.to_arrow())
+        return pd.DataFrame(dict(columns_from_arrow(table.to_arrow())), copy=False)
     if isinstance(table, np.ndarray) and table.ndim == (1 if table.dtype.names else 2):
         check_shape(len(table), len(table.dtype.names or ()) or table.shape[1])
         return pd.DataFrame(table)

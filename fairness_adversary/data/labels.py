@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,14 @@ from fairness_adversary.tables.names import listing
 
 NO_VALUE = frozenset(
     {"?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n"}
+    | {f".{letter}" for letter in ["", *ascii_lowercase]}  # Stata's and SAS's
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """Labels that programs write for a missing value."""
-PLACEHOLDERS = NO_VALUE | {"none", "-", "--", "–", "—", ".", "missing", "unknown"}
+PLACEHOLDERS = NO_VALUE | {"none", "-", "--", "–", "—", "missing", "unknown"}
 """With those that mean the same in a column of numbers, but could be a decision."""
+OVERFLOW = "###+"
+"""What a spreadsheet shows, and may export, for a value that is wider than its column."""
 YES_NO = {"yes": "1", "y": "1", "no": "0", "n": "0"}
 
 _BOOLEANS = {"true": "1", "false": "0"}

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.data.labels import distinct
-from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder
+from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder, matches
 from fairness_adversary.errors import InputError
 
+_USUAL_TEXT = pd.Series([""]).dtype  # In pandas 2, users' code expects objects.
 _DIGITS_ONLY = r"[+-]?(?:[0-9., ]*[0-9]\.?(?:e[+-][0-9]+)?|inf)"
 _LEADING_ZERO_OR_LONG = r"[+-]?(?:0[0-9].*|[0-9]{16,})"
 
@@ -24,7 +25,7 @@ def natural_types(
 
 
 def _natural(cells: pd.Series, reader: NumberReader, is_label: bool) -> pd.Series:
-    if not isinstance(cells.dtype, pd.StringDtype):
+    if pd.api.types.infer_dtype(cells) != "string":
         return cells
     codes, spellings = distinct(cells)
     text = as_text(spellings)
@@ -35,11 +36,12 @@ def _natural(cells: pd.Series, reader: NumberReader, is_label: bool) -> pd.Serie
     if len(filled) and filled.isin(["true", "false"]).all():
         truths = pd.Series((text == "true").to_numpy()[codes])
         return truths.astype("boolean").mask(missing) if missing.any() else truths
-    is_numeric = filled.str.fullmatch(_DIGITS_ONLY) & ~filled.str.fullmatch(_LEADING_ZERO_OR_LONG)
+    is_numeric = matches(filled, _DIGITS_ONLY) & ~matches(filled, _LEADING_ZERO_OR_LONG)
     if len(filled) and is_numeric.all():
         with suppress(InputError):  # An ambiguous column stays as it was written.
             numbers = reader.read_distinct(cells.name, codes, spellings)
             if not numbers.stray.any():
-                are_whole = not missing.any() and filled.str.fullmatch("[+-]?[0-9]+").all()
+                are_whole = not missing.any() and matches(filled, "[+-]?[0-9]+").all()
                 return pd.Series(numbers.values.astype(np.int64 if are_whole else np.float64))
-    return cells.mask(np.append(blank, True)[codes]) if blank.any() else cells
+    cells = cells.mask(np.append(blank, True)[codes]) if blank.any() else cells
+    return cells.astype(_USUAL_TEXT)

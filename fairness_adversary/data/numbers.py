@@ -8,10 +8,12 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairness_adversary.data.arrays import Bools, Floats, Ints
 from fairness_adversary.data.labels import PLACEHOLDERS, distinct, spell
 from fairness_adversary.errors import InputError
+from fairness_adversary.tables.cells import TEXT
 
 _EXPONENT = r"(?:e[+-]?[0-9]+)?"
 _PLAIN = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
@@ -93,8 +95,8 @@ class NumberReader:
         values[point] = _cast(bare[point].str.replace(",", ""))
         values[comma] = _cast(bare[comma].str.replace(".", "").str.replace(",", "."))
         values[text.str.endswith("%").to_numpy()] /= 100
-        values[bare.str.fullmatch(r"[+-]?(?:inf|infinity|∞)").to_numpy()] = np.inf
-        values[bare.str.fullmatch(r"-(?:inf|infinity|∞)").to_numpy()] = -np.inf
+        values[matches(bare, r"[+-]?(?:inf|infinity|∞)")] = np.inf
+        values[matches(bare, r"-(?:inf|infinity|∞)")] = -np.inf
         return values, np.isnan(values) & ~is_placeholder(text)
 
     def _assumed_mark(self, name: str, example: str) -> str:
@@ -117,7 +119,7 @@ class NumberReader:
     def _table_mark(self) -> str | None:
         marks = set()
         for _, cells in self._frame.iloc[:: len(self._frame) // _EVIDENCE_ROWS + 1].items():
-            if isinstance(cells.dtype, pd.StringDtype):
+            if pd.api.types.infer_dtype(cells) == "string":
                 text = as_text(pd.Index(cells.dropna()))
                 point, comma = _readings(_undecorated(text))
                 if (point | comma | is_placeholder(text)).all():
@@ -129,10 +131,15 @@ class NumberReader:
 def as_text(cells: pd.Index) -> pd.Series:
     """Cells that are not missing, as trimmed lower-case text."""
     is_text = isinstance(cells.dtype, pd.StringDtype)
-    text = pd.Series(cells if is_text else [spell(cell) for cell in cells], dtype="str")
-    if not text.str.isascii().all():
+    text = pd.Series(cells if is_text else [spell(cell) for cell in cells], dtype=TEXT)
+    if pc.any(pc.invert(pc.string_is_ascii(pa.array(text)))).as_py():
         text = text.str.normalize("NFKC")
     return text.str.strip().str.strip("\0").str.lower()
+
+
+def matches(text: pd.Series, pattern: str) -> Bools:
+    """Which cells match as a whole. pandas 2's `fullmatch` lets `a|b` match the start of a cell."""
+    return np.asarray(text.str.contains(f"^(?:{pattern})$", na=False), dtype=bool)
 
 
 def is_placeholder(text: pd.Series) -> Bools:
@@ -141,13 +148,13 @@ def is_placeholder(text: pd.Series) -> Bools:
 
 def _undecorated(text: pd.Series) -> pd.Series:
     """Without currency signs, thousands spaces and a shared unit, and with a leading minus."""
-    decorated = ~text.str.fullmatch("[+-]?[0-9.,]*")
+    decorated = ~matches(text, "[+-]?[0-9.,]*")
     if not decorated.any():
         return text
     rest = text[decorated]
     for pattern, replacement in _REWRITES:
         rest = rest.str.replace(pattern, replacement, regex=True)
-    units = rest[rest.str.fullmatch(_WITH_UNIT)].str.replace(".* ", "", regex=True).unique()
+    units = rest[matches(rest, _WITH_UNIT)].str.replace(".* ", "", regex=True).unique()
     if len(units) == 1:
         rest = rest.str.removesuffix(f" {units[0]}")
     return text.mask(decorated, rest)
@@ -155,7 +162,7 @@ def _undecorated(text: pd.Series) -> pd.Series:
 
 def _readings(text: pd.Series) -> tuple[Bools, Bools]:
     """Which cells are numbers if the decimal mark is a point, and which if it is a comma."""
-    return text.str.fullmatch(_WITH_POINT).to_numpy(), text.str.fullmatch(_WITH_COMMA).to_numpy()
+    return matches(text, _WITH_POINT), matches(text, _WITH_COMMA)
 
 
 def _evident_mark(point: Bools, comma: Bools) -> str | None:
@@ -164,7 +171,7 @@ def _evident_mark(point: Bools, comma: Bools) -> str | None:
 
 
 def _cast(text: pd.Series) -> Floats:
-    return np.asarray(text.astype("float64[pyarrow]"), dtype=np.float64)
+    return np.asarray(pa.array(text).cast(pa.float64()))
 
 
 def _as_floats(cells: pd.Series) -> Floats:

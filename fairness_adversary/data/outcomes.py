@@ -1,5 +1,6 @@
 """The decision, truth and score columns, where a misread would change the finding."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pandas as pd
 from fairness_adversary.data.arrays import Bools, Floats
 from fairness_adversary.data.labels import (
     NO_VALUE,
+    OVERFLOW,
     YES_NO,
     Labels,
     as_number,
@@ -50,7 +52,7 @@ def read_outcome(
     if len(spellings) > _MAX_LABELS:
         raise _not_labels(name, [spell(value) for value in spellings[:3]], option)
     labels = merge_spellings(codes, spellings)
-    present = set(labels.keys) - NO_VALUE
+    present = _present(labels)
     if len(present) > 2 and any("." in key and as_number(key) for key in present):
         raise _not_labels(name, labels.names[:3], option)
 
@@ -58,7 +60,7 @@ def read_outcome(
         good = _stated(labels, name, favorable, option, lenient)
     elif not (good := present & {canonical(value) for value in default}):
         good = _implied(labels, name, option)
-    bad, unknown = present - good, (set(labels.keys) & NO_VALUE) - good
+    bad, unknown = present - good, set(labels.keys) - present - good
     if not bad and unknown == {"na"} and as_number(min(good)) is None:
         bad, unknown = unknown, set()  # Beside "A" alone, "NA" is "not approved".
 
@@ -94,6 +96,10 @@ def read_scores(cells: pd.Series, reader: NumberReader, rows: Bools) -> Floats:
     return numbers.values
 
 
+def _present(labels: Labels) -> set[str]:
+    return {key for key in labels.keys if key not in NO_VALUE and not re.fullmatch(OVERFLOW, key)}
+
+
 def _stated(
     labels: Labels, name: str, favorable: Sequence[object], option: str, lenient: bool
 ) -> set[str]:
@@ -104,7 +110,7 @@ def _stated(
             found for found in labels.keys if YES_NO.get(found, found) == YES_NO.get(key, key)
         }
         # "Y" and "yes" stand for 1 only in a column of nothing but such answers.
-        is_binary = {YES_NO.get(found, found) for found in labels.keys} - NO_VALUE <= {"0", "1"}
+        is_binary = {YES_NO.get(found, found) for found in _present(labels)} <= {"0", "1"}
         matches = matches if is_binary else matches & {key}
         good |= matches
         if not matches:
@@ -119,7 +125,7 @@ def _stated(
 
 
 def _implied(labels: Labels, name: str, option: str) -> set[str]:
-    present = set(labels.keys) - NO_VALUE
+    present = _present(labels)
     if present <= {"0", "1"} or present <= {"-1", "1"}:
         return {"1"}
     may_be_scores = option == "favorable" and all(as_number(key) is not None for key in present)

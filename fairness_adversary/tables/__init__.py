@@ -3,6 +3,14 @@
 from fairness_adversary.tables.atomic import atomic_path, check_output
 from fairness_adversary.tables.read import read_table
 from fairness_adversary.tables.source import Source
-from fairness_adversary.tables.write import output_format, write_table
+from fairness_adversary.tables.write import output_format, suffix_like, write_table
 
-__all__ = ["Source", "atomic_path", "check_output", "output_format", "read_table", "write_table"]
+__all__ = [
+    "Source",
+    "atomic_path",
+    "check_output",
+    "output_format",
+    "read_table",
+    "suffix_like",
+    "write_table",
+]

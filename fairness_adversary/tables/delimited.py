@@ -1,139 +1,135 @@
-"""CSV and TSV. Every cell is read as text: guessing types is where readers go silently wrong."""
+"""Text in columns. Every cell is read as text: guessing types is where readers go wrong."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.bytes import open_compressed
-from fairness_adversary.tables.cells import as_strings
-from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, find_body, find_header
+from fairness_adversary.tables.cells import TEXT, as_strings
+from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, Table, find_body, find_header
 from fairness_adversary.tables.limits import check_shape
 from fairness_adversary.tables.names import quoted
-from fairness_adversary.tables.source import Source
 from fairness_adversary.wording import counted
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = ",;\t| "
 _HEAD_BYTES = 1 << 21
 _BLOCK_BYTES = 1 << 24  # No row may be longer.
-_PADDED_QUOTE = re.compile(' +"')
+_SPARE_SPACES = re.compile(rb'((?<![^ \r\n])"[^"]*")|(?<![^\r\n]) +| +(?![^\r\n])|( ) +')
 
 
 class _Head(NamedTuple):
-    """The first rows under one separator, and the byte at which each ends."""
+    """The first rows under one separator."""
 
+    merit: tuple[int, ...]
     separator: str
+    above: list[list[str]]
     rows: list[list[str]]
-    ends: list[int]
+    """From the header on, or from the first record if there is no header."""
+    start: int
+    """The byte at which the records start."""
 
 
-def read_delimited(text: bytes, expect: Sequence[str]) -> tuple[pd.DataFrame, str, list[str]]:
-    """The table in UTF-8 `text`, its separator, and notes."""
-    if b"\0" in text[:2]:
-        raise InputError("The file is not plain text. If it is UTF-16, set encoding (--encoding).")
-    heads = [_read_head(text, separator) for separator in _SEPARATORS]
-    head, header = max(
-        ((head, find_header(head.rows, expect)) for head in heads), key=lambda pair: pair[1].merit
-    )
-    if not header.names:
+def read_delimited(text: bytes, expect: Sequence[str], header: bool) -> Table:
+    """The table in UTF-8 `text`, under the separator that suits the first rows best."""
+    heads = [_read_head(text, separator, expect, header) for separator in _SEPARATORS]
+    _, separator, above, rows, start = max(heads, key=lambda head: head.merit)
+    if not any(map(_is_filled, rows)):
         raise InputError("The file holds no table.")
-    names, start = head.rows[header.row], head.ends[header.row]
-    first = next((row for row in head.rows[header.row + 1 :] if "".join(row).strip()), names)
+    names = rows[0]
+    first = next(filter(_is_filled, rows[1:]), names) if header else names
+    if separator == " " and text.startswith(b'"') and len(first) == len(names) + 1:
+        names = ["", *names]  # R gives the column of row names no header.
     # Some exports end the header with a separator and not the rows, or the other way round.
-    overhang = first[len(names) :] + names[len(first) :]
-    width = len(names) if "".join(overhang).strip() else len(first)
+    width = len(names) if _is_filled(first[len(names) :] + names[len(first) :]) else len(first)
     check_shape(max(text.count(b"\n", start), text.count(b"\r", start)), width)
 
-    if _pads_quotes(text[start : head.ends[-1]], head.separator):
-        text, start = _without_padding(text[start:], head.separator), 0
-    grid = _read_grid(text, start, head.separator, width)
-    body = find_body(grid, names[:width])
-    above = sum(bool("".join(row).strip()) for row in head.rows[: header.row])
-    notes = [f"Skipped {counted(above, 'line')} above the header."] if above else []
-    return body.cut_from(grid), head.separator, notes + body.notes
+    grid = _read_grid(text, start, separator, width)
+    table = find_body(grid, names[:width] if header else None, grid)
+    if skipped := sum(map(_is_filled, above)):
+        table.notes.insert(0, f"Skipped {counted(skipped, 'line')} above the table.")
+    table.form |= {"format": "tsv" if separator == "\t" else "csv", "separator": separator}
+    return table
 
 
-def write_delimited(frame: pd.DataFrame, path: Path, separator: str, like: Source | None) -> None:
-    # Excel takes UTF-8 without a mark for the local code page, and garbles it.
-    for_excel = like is not None and like.encoding not in (None, "utf-8")
-    # The csv module quotes a carriage return only if it is part of the line end.
-    has_return = any(
-        as_strings(cells).str.contains("\r", regex=False).any()
-        for _, cells in frame.select_dtypes(exclude="number").items()
+def write_delimited(
+    frame: pd.DataFrame, stream: IO[str], separator: str, line_end: str, header: bool
+) -> None:
+    # The csv module leaves a line break bare unless it is part of the line end. Between spaces,
+    # an empty cell would vanish.
+    words = (as_strings(cells) for _, cells in frame.select_dtypes(exclude="number").items())
+    at_risk = "\r" if line_end == "\n" else "\n"
+    quotes_all = separator == " " and (frame.isna() | frame.eq("")).any(axis=None)
+    quotes_all |= line_end != "\r\n" and any(w.str.contains(at_risk).any() for w in words)
+    quoting = csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL
+    frame.to_csv(
+        stream, sep=separator, header=header, index=False, lineterminator=line_end, quoting=quoting
     )
-    options: dict[str, Any] = {
-        "sep": separator,
-        "index": False,
-        "encoding": "utf-8-sig" if for_excel else "utf-8",
-        "lineterminator": "\r\n" if for_excel or has_return else "\n",
-    }
-    with open_compressed(path) as stream:
-        frame.to_csv(stream, mode="wb", **options)
 
 
-def _lines(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", errors="ignore", newline="")
+def _is_filled(row: Sequence[str]) -> bool:
+    return bool("".join(row).strip())
 
 
-def _read_head(text: bytes, separator: str) -> _Head:
-    head, position = _Head(separator, [], []), 0
+def _read_head(text: bytes, separator: str, expect: Sequence[str], header: bool) -> _Head:
+    lines = text[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEADER_SEARCH_ROWS]
+    offsets = [0, *accumulate(map(len, lines))]
+    tidy = (line.rstrip() + b"\n" if separator == " " else line for line in lines)
+    decoded = (line.decode(errors="ignore") for line in tidy)
+    reader = csv.reader(decoded, delimiter=separator, skipinitialspace=True)
+    rows, starts = list[list[str]](), [0]
+    with suppress(csv.Error, StopIteration):  # A wrong separator can make one endless cell.
+        while len(rows) < HEADER_SEARCH_ROWS:
+            rows.append(next(reader))
+            starts.append(offsets[reader.line_num])
+    if not any(map(_is_filled, rows)):
+        return _Head((), separator, [], [], 0)
 
-    def measured_lines() -> Iterator[str]:
-        nonlocal position
-        for line in _lines(text[:_HEAD_BYTES]):
-            position += len(line.encode())
-            yield line
-
-    reader = csv.reader(measured_lines(), delimiter=separator, skipinitialspace=True)
-    with suppress(csv.Error):  # A wrong separator can make one endless cell.
-        for row in islice(reader, HEADER_SEARCH_ROWS):
-            head.rows.append(row)
-            head.ends.append(position)
-    return head
-
-
-def _pads_quotes(text: bytes, separator: str) -> bool:
-    with suppress(csv.Error):
-        rows = csv.reader(_lines(text), delimiter=separator)
-        return any(_PADDED_QUOTE.match(cell) for row in rows for cell in row)
-    return False
+    # Ordinary cells hold spaces too, so they separate columns only where nothing else does.
+    if header:
+        found = find_header(rows, expect)
+        at, has_others = found.row, set(_SEPARATORS[:-1]) & set("".join(rows[found.row]))
+        is_plain = separator != " " and (found.names > 1 or found.matches > 0)
+        merit = () if separator == " " and has_others else (found.matches, is_plain, *found.merit)
+    else:
+        width, count = Counter(len(row) for row in rows if _is_filled(row)).most_common(1)[0]
+        at = next(at for at, row in enumerate(rows) if 2 * len(row) > width and _is_filled(row))
+        merit = (width > 1, separator != " ", count, (separator != ",") == (width > 1))
+    return _Head(merit, separator, rows[:at], rows[at:], starts[at + 1 if header else at])
 
 
 def _without_padding(text: bytes, separator: str) -> bytes:
-    """Rewrite `a, "b, c"`, in which Arrow would take the quotes for part of the cell."""
-    rewritten = io.StringIO()
-    csv.writer(rewritten, delimiter=separator).writerows(_checked_rows(text, separator))
-    return rewritten.getvalue().encode()
+    """Trim around quoted cells such as the second in `a, "b, c"`, and refuse an unclosed one."""
 
+    def trimmed(match: re.Match[bytes]) -> bytes:
+        if match[1] is None:
+            raise InputError(
+                f"A quotation mark on line {len(text[: match.end()].splitlines()):,} below the "
+                "header is not closed where its cell ends, so later rows would be lost. "
+                "Close it or remove it."
+            )
+        return match[1]
 
-def _checked_rows(text: bytes, separator: str) -> Iterator[list[str]]:
-    lines = (
-        line.rstrip(" \r\n") + "\n" if line.rstrip().endswith('"') else line
-        for line in _lines(text)
-    )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            yield row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"A quotation mark on line {line:,} below the header is not closed where its cell "
-            "ends, so later rows would be lost. Close it or remove it."
-        ) from error
+    inside = rf"[^{separator}\r\n]"
+    cell = rf'(?<!{inside}) *(?:("[^"]*(?:""[^"]*)*") *(?!{inside})|")'
+    return re.sub((cell.replace(" *", "") if separator == " " else cell).encode(), trimmed, text)
 
 
 def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
+    if separator == " ":
+        text, start = _SPARE_SPACES.sub(rb"\1\2", text[start:]), 0
+    has_quotes = text.find(b'"', start) >= 0
+    head = text[start : start + _HEAD_BYTES]
+    outside_quotes = b'"'.join(head.split(b'"')[::2]) if has_quotes else b""
+    if separator != " " and re.search(rf'(?:^|[{separator}\r\n]) +"'.encode(), outside_quotes):
+        text, start = _without_padding(text[start:], separator), 0
     ragged = []
 
     def skip_if_blank(row: Any) -> str:
@@ -143,7 +139,6 @@ def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFr
         return "error"
 
     names = [str(at) for at in range(width)]
-    has_quotes = text.find(b'"', start) >= 0
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(text)[start:] if start < len(text) else b"\n"),
@@ -151,6 +146,7 @@ def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFr
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=has_quotes,
+                ignore_empty_lines=width > 1,
                 invalid_row_handler=skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
@@ -163,9 +159,7 @@ def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFr
             f"{counted(ragged[0].actual_columns, 'cell')}, but the header has {width}. "
             f"Mend or remove it; a cell that holds {separator!r} needs quotation marks."
         ) from error
-    grid = table.to_pandas().set_axis(range(width), axis="columns")
+    grid = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis="columns")
     if has_quotes and any(grid[at].str.contains("[\r\n]").any() for at in grid):
-        # Arrow lets a stray quote swallow the rows after it without complaint.
-        for _ in _checked_rows(text[start:], separator):
-            pass
+        _without_padding(text[start:], separator)  # Arrow lets a stray quote swallow rows.
     return grid

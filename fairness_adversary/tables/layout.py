@@ -2,17 +2,31 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.tables.names import check_unique, fold, quoted
+from fairness_adversary.tables.cells import Columns
+from fairness_adversary.tables.names import fold, quoted
 from fairness_adversary.wording import counted
 
 HEADER_SEARCH_ROWS = 100
+_NARROW = 4
+"""With no more columns than this, a real record may have nothing in any of them."""
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|totaal|totale", re.IGNORECASE)
+
+
+@dataclass
+class Table:
+    """What a reader found."""
+
+    columns: Columns
+    notes: list[str] = field(default_factory=list)
+    form: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Source`."""
 
 
 class Header(NamedTuple):
@@ -27,17 +41,6 @@ class Header(NamedTuple):
         return self.matches, self.names > 1, -self.row, self.names
 
 
-class Body(NamedTuple):
-    rows: NDArray[np.bool_]
-    columns: dict[int, str]
-    """The name for each position that is kept."""
-    notes: list[str]
-
-    def cut_from(self, grid: pd.DataFrame) -> pd.DataFrame:
-        frame = pd.DataFrame({name: grid[at] for at, name in self.columns.items()}, copy=False)
-        return frame if self.rows.all() else frame[self.rows].reset_index(drop=True)
-
-
 def find_header(rows: Sequence[Sequence[str]], expect: Sequence[str]) -> Header:
     """The first row with the most expected names. A title is too narrow to tie with it."""
     wanted = {fold(name) for name in expect}
@@ -50,20 +53,21 @@ def find_header(rows: Sequence[Sequence[str]], expect: Sequence[str]) -> Header:
     return max(headers, key=lambda h: (h.matches, 2 * h.names > widest), default=Header(0, 0, 0))
 
 
-def find_body(grid: pd.DataFrame, header: Sequence[str]) -> Body:
-    """Sort out the text below a header. The grid's columns are numbered from 0."""
-    names = [cell.strip() for cell in header] + [""] * (grid.shape[1] - len(header))
+def find_body(grid: pd.DataFrame, header: Sequence[str] | None, cells: pd.DataFrame) -> Table:
+    """The part of `cells` that holds data. `grid` is their text, in columns numbered from 0."""
+    names = [cell.strip() for cell in header or ()]
+    names += [""] * (grid.shape[1] - len(names))
     columns = {
-        at: name or f"Unnamed: {at}"
+        at: str(at + 1) if header is None else name or f"Unnamed: {at}"
         for at, name in enumerate(names)
-        if name or grid[at].str.strip().ne("").any()
+        if name or header is None or grid[at].str.strip().ne("").any()
     }
-    check_unique(columns.values())
-
     keep, notes = np.ones(len(grid), dtype=bool), []
-    keep[_rows_where(grid, lambda cells, _: cells == "")] = False
-    repeats = _rows_where(grid, lambda cells, at: cells.str.lstrip("\ufeff") == names[at])
-    if len(repeats):
+    keep[_rows_where(grid, lambda text, _: text == "")] = False
+    if blank := int((~keep).sum()) if len(columns) <= _NARROW else 0:
+        notes.append(f"Left out {counted(blank, 'line')} of empty cells, which may be records.")
+    repeats = _rows_where(grid, lambda text, at: text.str.lstrip("\ufeff") == names[at])
+    if header and len(repeats):
         keep[repeats] = False
         notes.append(f"Left out {counted(len(repeats), 'row')} repeating the header.")
     if keep.any():
@@ -71,7 +75,9 @@ def find_body(grid: pd.DataFrame, header: Sequence[str]) -> Body:
         if label := _total_label(grid, last):
             keep[last] = False
             notes.append(f"Left out the last row, a summary marked {quoted(label)}.")
-    return Body(keep, columns, notes)
+    body = cells if keep.all() else cells[keep].reset_index(drop=True)
+    form = {"blank_rows": blank, "has_header": header is not None}
+    return Table([(name, body[at]) for at, name in columns.items()], notes, form)
 
 
 def _rows_where(

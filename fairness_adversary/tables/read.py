@@ -1,30 +1,45 @@
 """From a file in any supported format to a DataFrame."""
 
 import hashlib
+import io
 import re
-from collections.abc import Sequence
-from functools import partial
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.bytes import decompress, load, to_utf8
+from fairness_adversary.tables.bytes import ZIP_SIGNATURE, decompress, load, to_utf8
+from fairness_adversary.tables.cells import join_columns
+from fairness_adversary.tables.columnar import read_feather, read_parquet
 from fairness_adversary.tables.delimited import read_delimited
+from fairness_adversary.tables.layout import Table
 from fairness_adversary.tables.names import naming
-from fairness_adversary.tables.parquet import read_parquet
 from fairness_adversary.tables.records import read_records
 from fairness_adversary.tables.source import Source
-from fairness_adversary.tables.workbook import is_workbook, read_workbook
+from fairness_adversary.tables.statistical import read_arff, read_labelled
+from fairness_adversary.tables.workbook import read_workbook
 
-_JSON_OPENING = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
-_UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an old (xls) or password-protected workbook",
-    b"%PDF-": "a PDF document",
-    b"SQLite format": "an SQLite database",
-    b"ARROW1": "a Feather file",
+_SIGNATURES = {
+    "parquet": rb"PAR1\x15",
+    "feather": rb"ARROW1\0",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "dta": rb"<stata_dta>|[f-s][\x01\x02]\x01",
+    "sav": rb"\$FL[23]",
+    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "xpt": rb"HEADER RECORD\*{7}LIB",
+    "PDF": rb"%PDF-",
+    "SQLite": rb"SQLite format",
 }
+_WORKBOOK_MEMBERS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_JSON_OPENING = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+_ARFF_OPENING = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\s", re.IGNORECASE)
+_UNMARKED_UTF16 = re.compile(rb"\0?(?:[^\0-\x08]\0){4}")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1c-\x1f]")
+_SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 
 
 def read_table(
@@ -33,35 +48,86 @@ def read_table(
     expect: Sequence[str] = (),
     sheet: str | None = None,
     encoding: str | None = None,
+    header: bool = True,
 ) -> tuple[pd.DataFrame, Source]:
-    """Read CSV, TSV or JSON Lines (also compressed), Parquet or xlsx, told apart by content.
+    """Read a table in any supported format, told apart by content.
 
     Cells come as they are stored: all text for CSV and TSV. `expect` names some of the columns,
     which finds the header, the separator and the sheet. `sheet` applies to workbooks only, and
-    `encoding` to text only.
+    `encoding` to text only. Without a `header`, their columns are named 1, 2 and so on.
     """
     if not isinstance(path, str | PathLike):
         raise InputError(f"Expected a path, not {type(path).__name__}; see Decisions.from_frame.")
     path = Path(path).expanduser()
     with naming(path):
-        data = load(path)
-        source = partial(Source, path, hashlib.sha256(data).hexdigest())
-        if not is_workbook(data):
-            data = decompress(data)
-        if is_workbook(data):
-            frame, sheet, notes = read_workbook(data, expect, sheet)
-            return frame, source("xlsx", sheet=sheet, notes=tuple(notes))
-        if data.startswith(b"PAR1\x15"):
-            return read_parquet(data), source("parquet")
-        for signature, kind in _UNSUPPORTED.items():
-            if data.startswith(signature):
-                raise InputError(f"The file is {kind}. Save the table as CSV, xlsx or Parquet.")
+        stored = load(path)
+        sha256 = hashlib.sha256(stored).hexdigest()
+        with _blaming("The file cannot be unpacked"):
+            data = stored if _format_of(stored) else decompress(stored)
+            kind = _format_of(data)
+        with _blaming(f"The {kind or 'text'} file is damaged or protected by a password"):
+            match kind:
+                case "PDF" | "SQLite":
+                    raise InputError(f"{kind} files cannot be read. {_SAVE_AS}")
+                case "xlsx" | "xlsb" | "xls" | "ods":
+                    table = read_workbook(data, kind, expect, sheet, header)
+                case "parquet" | "feather":
+                    table = read_parquet(data) if kind == "parquet" else read_feather(data)
+                case str():
+                    table = read_labelled(data, kind, path)
+                case None:
+                    table = _read_text(data, path, expect, encoding, header)
+        frame, repeats = join_columns(table.columns, expect)
+    names, notes = tuple(name for name, _ in table.columns), (*table.notes, *repeats)
+    return frame, Source(path, sha256, names=names, notes=notes, **{"format": kind} | table.form)
 
-        data, found = to_utf8(data, encoding)
-        # Any bytes are valid in some code page, so this one is an assumption worth stating.
-        notes = ["Read the text as Windows-1252."] if found == "cp1252" and not encoding else []
-        if _JSON_OPENING.match(data) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-            return read_records(data), source("jsonl", encoding=found, notes=tuple(notes))
-        frame, separator, layout_notes = read_delimited(data, expect)
-        kind = "tsv" if separator == "\t" else "csv"
-        return frame, source(kind, separator, found, notes=(*notes, *layout_notes))
+
+def _format_of(data: bytes) -> str | None:
+    if data.startswith(ZIP_SIGNATURE):
+        members = zipfile.ZipFile(io.BytesIO(data)).namelist()
+        return next((kind for name, kind in _WORKBOOK_MEMBERS.items() if name in members), None)
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
+
+
+def _read_text(
+    data: bytes, path: Path, expect: Sequence[str], encoding: str | None, header: bool
+) -> Table:
+    decoded = to_utf8(data, encoding)
+    head = (decoded[0] if decoded else data)[:4096]
+    # Some exports pad their cells with NUL, so one below the first line proves nothing.
+    is_binary = _CONTROL.search(head.partition(b"\n")[0]) or len(set(_CONTROL.findall(head))) > 3
+    if is_binary and not _UNMARKED_UTF16.match(data.removeprefix(b"\xff\xfe")):
+        raise InputError(f"The file is binary, and in no format that can be read. {_SAVE_AS}")
+    if decoded is None or is_binary:
+        raise InputError(
+            f"The file is not text in {encoding or 'UTF-8, marked UTF-16 or Windows-1252'}. "
+            "Save it as UTF-8, or set encoding (--encoding)."
+        )
+    text, found, mark = decoded
+    if _ARFF_OPENING.match(text):
+        with _blaming("The ARFF file is damaged"):
+            table = read_arff(text)
+    elif _JSON_OPENING.match(text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        table = read_records(text)
+    else:
+        table = read_delimited(text, expect, header)
+    # Any bytes are valid in some code page, so this one is an assumption worth stating.
+    if found == "cp1252" and not encoding:
+        table.notes.insert(0, "Read the text as Windows-1252.")
+    line_end = re.search(rb"\r\n?|\n", text)
+    table.form |= {"encoding": found, "byte_order_mark": mark}
+    table.form["line_end"] = line_end[0].decode() if line_end else "\n"
+    return table
+
+
+@contextmanager
+def _blaming(problem: str) -> Iterator[None]:
+    """On a broken file, the libraries raise errors of every kind."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        is_readable = str(error).isascii() and str(error).isprintable() and "\\x" not in str(error)
+        reason = f" ({str(error)[:200].rstrip('.')})" if is_readable else ""
+        raise InputError(f"{problem}{reason}. Fetch or save a new copy.") from error

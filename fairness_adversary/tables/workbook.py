@@ -1,12 +1,12 @@
-"""Excel workbooks. openpyxl is slow to import, so it loads only when one turns up."""
+"""Spreadsheets. Their libraries are slow to import, so they load only when one turns up."""
 
 import datetime as dt
 import io
 import math
+import re
 import warnings
 import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,13 @@ from typing import Any
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.bytes import ZIP_SIGNATURE
-from fairness_adversary.tables.cells import cells_from_series, series_from_cells
-from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, Header, find_body, find_header
+from fairness_adversary.tables.cells import (
+    as_strings,
+    cells_from_series,
+    series_from_cells,
+    whole,
+)
+from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, Table, find_body, find_header
 from fairness_adversary.tables.limits import check_bytes, check_shape
 from fairness_adversary.tables.names import fold, listing, quoted
 from fairness_adversary.wording import counted
@@ -24,50 +28,86 @@ from fairness_adversary.wording import counted
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
 _EXACT_DIGITS = 15
-# openpyxl has no error of its own for a broken file; XML parsers raise a SyntaxError.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, OSError)
+_MERGE = re.compile(rb"""[<:]mergeCell ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)""")
 
 
-def is_workbook(data: bytes) -> bool:
-    if not data.startswith(ZIP_SIGNATURE):
-        return False
-    try:
-        return "xl/workbook.xml" in zipfile.ZipFile(io.BytesIO(data)).namelist()
-    except _DAMAGE:
-        return False
+class _Xlsx:
+    """Read by openpyxl, because calamine would blank error cells and round long integers."""
+
+    def __init__(self, data: bytes) -> None:
+        import openpyxl
+
+        self._book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        self.titles = [sheet.title for sheet in self._book.worksheets]
+
+    def rows(self, title: str) -> Iterable[Sequence[Any]]:
+        self._book[title].reset_dimensions()  # Some programs state too small a range.
+        return iter(self._book[title].values)
+
+    def merges(self, title: str) -> Iterator[tuple[int, int, int]]:
+        """The first column, top row and bottom row of each merged range, counted from 0."""
+        from openpyxl.utils import column_index_from_string
+
+        with self._book[title]._get_source() as xml:  # Streamed sheets do not list them.
+            for column, top, bottom in _MERGE.findall(xml.read()):
+                yield column_index_from_string(column.decode()) - 1, int(top) - 1, int(bottom) - 1
+
+
+class _OtherWorkbook:
+    """xls, xlsb, ods and strict xlsx."""
+
+    def __init__(self, data: bytes) -> None:
+        from python_calamine import SheetTypeEnum, load_workbook
+
+        self._book = load_workbook(io.BytesIO(data))
+        sheets = self._book.sheets_metadata
+        self.titles = [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
+
+    def rows(self, title: str) -> Iterable[Sequence[Any]]:
+        sheet = self._book.get_sheet_by_name(title)
+        check_shape(sheet.height - 1, sheet.width)
+        rows = sheet.to_python(skip_empty_area=False)
+        return ([None if cell == "" else whole(cell) for cell in row] for row in rows)
+
+    def merges(self, title: str) -> Iterator[tuple[int, int, int]]:
+        ranges = self._book.get_sheet_by_name(title).merged_cell_ranges or ()
+        return ((column, top, bottom) for (top, column), (bottom, _) in ranges)
 
 
 def read_workbook(
-    data: bytes, expect: Sequence[str], sheet: str | None
-) -> tuple[pd.DataFrame, str, list[str]]:
-    """The table, the name of its sheet, and notes. Formulas give their saved results."""
+    data: bytes, kind: str, expect: Sequence[str], sheet: str | None, header: bool
+) -> Table:
+    """Formulas give their saved results. A merged cell counts in each of its rows."""
+    is_xlsx = False
+    if kind != "xls":
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+        is_xlsx = kind == "xlsx" and b"oclc.org/ooxml/spr" not in archive.read("xl/workbook.xml")
+    with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
+        book = _Xlsx(data) if is_xlsx else _OtherWorkbook(data)
+        title, above = _choose_sheet(book, expect if header else (), sheet)
+        rows = list(_trimmed(book.rows(title)))
+    start = above + 1 if header else 0
+    width = max(map(len, rows))
+    cells = pd.DataFrame([row + [None] * (width - len(row)) for row in rows], dtype=object)
+    for column, top, bottom in book.merges(title):
+        if start <= top < len(cells) and column < width:
+            cells.iloc[top : bottom + 1, column] = cells.iat[top, column]
+    cells = cells.iloc[start:].reset_index(drop=True)
+
+    text = pd.DataFrame({at: as_strings(cells[at]).fillna("") for at in cells})
+    table = find_body(text, _as_text(rows[above]) if header else None, cells)
+    table.columns = [(name, series_from_cells(cells_from_series(c))) for name, c in table.columns]
+    if above and header:
+        table.notes.insert(0, f"Skipped {counted(above, 'row')} above the header.")
+    if sheet is None and len(book.titles) > 1:
+        table.notes.insert(0, f"Read the sheet {title!r}.")
+    table.form["sheet"] = title
+    return table
+
+
+def write_workbook(frame: pd.DataFrame, path: Path, title: str, header: bool) -> None:
     import openpyxl
-
-    check_bytes(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()))
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions.
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            title, header = _choose_sheet(book, expect, sheet)
-            names, *rows = islice(_rows(book[title]), header.row, None)
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"The workbook is damaged ({error}). Save it again.") from error
-
-    width = max(map(len, [names, *rows]))
-    padded = [row + [None] * (width - len(row)) for row in rows]
-    cells = pd.DataFrame(padded, columns=range(width), dtype=object)
-    body = find_body(cells.astype("str").fillna(""), _as_text(names))
-    columns = {name: series_from_cells(c.tolist()) for name, c in body.cut_from(cells).items()}
-    notes = [f"Read the sheet {title!r}."] if sheet is None and len(book.worksheets) > 1 else []
-    if header.row:
-        notes.append(f"Skipped {counted(header.row, 'row')} above the header.")
-    return pd.DataFrame(columns), title, notes + body.notes
-
-
-def write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell import WriteOnlyCell
 
     if len(frame) >= _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS - 1:,} rows. Write CSV or Parquet instead.")
@@ -76,29 +116,33 @@ def write_workbook(frame: pd.DataFrame, path: Path) -> None:
         for name, cells in frame.items()
     ]
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("Sheet1")
+    sheet = book.create_sheet(title)
 
-    def as_text(value: str) -> Any:
-        cell = WriteOnlyCell(sheet, value)
-        cell.data_type = "s"  # Left alone, "=1+1" becomes a formula and "#N/A" an error.
+    def typed(value: Any) -> Any:
+        # Left alone, "=1+1" becomes a formula, "#N/A" an error, and a float loses a digit.
+        if not isinstance(value, str | float):
+            return value
+        cell = openpyxl.cell.WriteOnlyCell(sheet, str(whole(value)))
+        cell.data_type = "s" if isinstance(value, str) else "n"
         return cell
 
-    for row in zip(*columns, strict=True):
-        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
+    for row in islice(zip(*columns, strict=True), 0 if header else 1, None):
+        sheet.append([typed(cell) for cell in row])
     book.save(path)
 
 
-def _choose_sheet(book: Any, expect: Sequence[str], wanted: str | None) -> tuple[str, Header]:
-    titles = [sheet.title for sheet in book.worksheets]
+def _choose_sheet(
+    book: _Xlsx | _OtherWorkbook, expect: Sequence[str], wanted: str | None
+) -> tuple[str, int]:
+    """The sheet's title, and how many rows stand above its header."""
+    titles = book.titles
     if wanted is not None:
         named = [wanted] if wanted in titles else [t for t in titles if fold(t) == fold(wanted)]
         if not named:
             raise InputError(f"There is no sheet {wanted!r}. The sheets are {listing(titles)}.")
         titles = named
-    headers = {
-        title: find_header([*map(_as_text, islice(_rows(book[title]), HEADER_SEARCH_ROWS))], expect)
-        for title in titles
-    }
+    heads = {title: islice(_trimmed(book.rows(title)), HEADER_SEARCH_ROWS) for title in titles}
+    headers = {title: find_header([*map(_as_text, rows)], expect) for title, rows in heads.items()}
     title, best = max(headers.items(), key=lambda item: item[1].merit)
     if not best.names:
         raise InputError("The workbook holds no table.")
@@ -107,13 +151,12 @@ def _choose_sheet(book: Any, expect: Sequence[str], wanted: str | None) -> tuple
         raise InputError(
             f"The sheets {listing(rivals)} could each be the table. Choose with sheet (--sheet)."
         )
-    return title, best
+    return title, best.row
 
 
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    sheet.reset_dimensions()  # Some programs state too small a range, which would cut the table.
+def _trimmed(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
     width = 0
-    for count, row in enumerate(sheet.iter_rows(values_only=True)):
+    for count, row in enumerate(rows):
         cells = list(row)
         while cells and cells[-1] is None:
             cells.pop()

@@ -39,6 +39,24 @@ def test_numbers_as_people_write_them(cells, numbers):
     assert_array_equal(table({"x": cells}).features["x"], numbers)
 
 
+@pytest.mark.parametrize(("cell", "value"), [("7", 7), ("1970-01-08", 7)])
+def test_a_spreadsheets_overflow_marks_are_missing_however_many(cell, value):
+    read = table({"x": [cell, "####", "#######"]})
+    assert_array_equal(read.features["x"], [value, NAN, NAN])
+    assert "2 unreadable cells" in read.feature_notes[0]
+
+
+def test_numbers_that_words_turn_into_categories_draw_a_note():
+    read = table({"x": ["1", "2", "2", "withheld"]})
+    assert "mostly numbers, but was read as text because of 'withheld'" in read.feature_notes[0]
+
+
+def test_a_date_may_lie_far_ahead():
+    days = (dt.date(9999, 12, 31) - dt.date(1970, 1, 1)).days
+    for cell in ("9999-12-31", "31/12/9999", dt.datetime(9999, 12, 31)):
+        assert table({"x": [cell]}).features["x"][0] == pytest.approx(days, abs=1e-6)
+
+
 def test_an_ambiguous_number_is_settled_by_the_table_or_the_user(tmp_path):
     def read(text, **options):
         (tmp_path / "t.csv").write_text(text)

@@ -11,7 +11,7 @@ from fairness_adversary.tables import write_table
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
 ROLES = {"group": "group", "decision": "decision", "favorable": "yes"}
-SUFFIXES = ["csv", "tsv", "csv.gz", "jsonl", "parquet", "xlsx"]
+SUFFIXES = ["csv", "tsv", "csv.gz", "jsonl", "parquet", "feather", "xlsx"]
 
 
 @pytest.fixture(scope="module")

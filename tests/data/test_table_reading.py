@@ -49,6 +49,8 @@ FORMS = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": " " + CLEAN.replace(",", "   ").replace("\n", " \r\n "),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
@@ -93,6 +95,56 @@ def test_another_encoding_can_be_named(read):
 def test_a_quoted_line_break_stays_in_its_cell(read):
     frame, _ = read('sex,approved,note\nF,1,"a,\nb,c,d"\nM,0,5" disk\n')
     assert frame["note"].tolist() == ["a,\nb,c,d", '5" disk']
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_quoted_cell_may_be_very_long(read, padding):
+    essay = "word\n" * 40_000
+    frame, _ = read(f'sex,approved,note\nF,1,{padding}"{essay}"\nM,0,x\n')
+    assert frame["note"].tolist() == [essay, "x"]
+
+
+def test_r_gives_its_row_names_no_header(read):
+    frame, _ = read('"sex" "approved"\n"1" "not  stated" 0\n"2" "F" 1\n')
+    assert frame[["sex", "approved"]].to_numpy().tolist() == [["not  stated", "0"], ["F", "1"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "4.5, Head cook,F\n4.5, ,M\n",
+        "|1x3 Cross validator\n4.5,Head cook,F\n4.5,,M\n\n",
+        "4,5;Head cook;F\n4,5;;M\n",
+        '4.5 "Head cook" F\n4.5 "" M\n',
+        workbook(Data=[[4.5, "Head cook", "F"], [4.5, None, "M"]]),
+    ],
+    ids=["padded", "title", "semicolons", "spaces", "xlsx"],
+)
+def test_without_a_header_columns_are_numbered(read, content):
+    frame, _ = read(content, header=False)
+    assert (list(frame), frame["3"].tolist()) == (["1", "2", "3"], ["F", "M"])
+
+
+def test_equal_copies_of_a_column_are_one_and_others_are_numbered(read):
+    frame, source = read("sex,x,approved,sex,x\nF,1,1,F,2\n")
+    assert frame.iloc[0].to_dict() == {"sex": "F", "x (1)": "1", "x (2)": "2", "approved": "1"}
+    assert "'sex' is repeated" in source.notes[0] and "'x' differ" in source.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "count"),
+    [
+        ("sex,approved\nF,1\n,\n\nM,0\n,\n", 2),
+        ("sex\nF\n\nM\n", 1),
+        (workbook(Data=[["sex", "approved"], ["F", 1], [], ["M", 0]]), 1),
+        ("sex,approved,a,b,c\nF,1,1,1,1\n,,,,\nM,0,0,0,0\n", 0),
+    ],
+    ids=["two columns", "one column", "xlsx", "wide"],
+)
+def test_empty_lines_that_may_be_records_are_counted(read, content, count):
+    frame, source = read(content)
+    assert (len(frame), source.blank_rows, len(source.notes)) == (2, count, min(count, 1))
+    assert all(note.startswith(f"Left out {count} line") for note in source.notes)
 
 
 def test_total_is_kept_where_it_is_an_ordinary_value(read):

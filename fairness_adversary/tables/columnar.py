@@ -1,0 +1,63 @@
+"""Parquet and Feather."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairness_adversary.tables.cells import as_strings, columns_from_arrow
+from fairness_adversary.tables.layout import Table
+from fairness_adversary.tables.limits import check_bytes, check_shape
+
+
+def read_parquet(data: bytes) -> Table:
+    file = pq.ParquetFile(pa.BufferReader(data), coerce_int96_timestamp_unit="us")
+    check_shape(file.metadata.num_rows, len(file.schema_arrow))
+    table = _gather(file.iter_batches(), file.schema_arrow)
+    # Spark's timestamps are in nanoseconds, but as such they wrap round after the year 2262.
+    for name in {c.path for c in file.schema if c.physical_type == "INT96"} & {*table.schema.names}:
+        exact = pq.ParquetFile(pa.BufferReader(data)).read([name])[name]
+        if exact.cast(table[name].type, safe=False).equals(table[name]):
+            table = table.set_column(table.schema.get_field_index(name), name, exact)
+    return _without_row_labels(table)
+
+
+def read_feather(data: bytes) -> Table:
+    file = pa.ipc.open_file(data)
+    batches = map(file.get_batch, range(file.num_record_batches))
+    return _without_row_labels(_gather(batches, file.schema))
+
+
+def write_columnar(frame: pd.DataFrame, path: Path, kind: str) -> None:
+    table = pa.table({str(name): _to_arrow(cells) for name, cells in frame.items()})
+    if kind == "parquet":
+        pq.write_table(table, path)
+    else:
+        with pa.ipc.new_file(path, table.schema) as file:
+            file.write_table(table.unify_dictionaries())
+
+
+def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+    """A footer gives sizes before dictionaries are expanded, so measure while reading."""
+    kept, rows, size = [], 0, 0
+    for batch in batches:
+        batch.validate(full=True)
+        rows, size = rows + len(batch), size + batch.nbytes
+        check_shape(rows, len(schema))
+        check_bytes(size)
+        kept.append(batch)
+    return pa.Table.from_batches(kept, schema)
+
+
+def _without_row_labels(table: pa.Table) -> Table:
+    return Table([pair for pair in columns_from_arrow(table) if pair[0] != "__index_level_0__"])
+
+
+def _to_arrow(cells: pd.Series) -> pa.Array:
+    try:
+        return pa.array(cells)
+    except (pa.ArrowException, OverflowError, TypeError):
+        # A column has one type, and only text can hold every cell of a mixed one.
+        return pa.array(as_strings(cells))

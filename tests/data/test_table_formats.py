@@ -1,0 +1,196 @@
+"""Files made by each format's own writer, and the faults that are particular to a format."""
+
+import datetime as dt
+import gzip
+import io
+import pickle
+import sqlite3
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+import xlwt
+
+import fairness_adversary as fa
+from fairness_adversary.tables import limits, read_table, suffix_like
+
+LOANS = pd.DataFrame({"sex": ["F", "M", "F", "M"], "age": [41, 35, 52, 29], "ok": [0, 1, 1, 1]})
+ROWS = [list(LOANS), *LOANS.to_numpy().tolist()]
+
+
+def write_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Loans")
+    for (row, column), cell in np.ndenumerate(np.array(ROWS, dtype=object)):
+        sheet.write(row, column, cell)
+    book.save(path)
+
+
+def write_ods(path):
+    def cell(value):
+        kind = "string" if isinstance(value, str) else f'float" office:value="{value}'
+        text = f"<text:p>{value}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}">{text}</table:table-cell>'
+
+    rows = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in ROWS)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Loans">{rows}</table:table>')
+
+
+def strict(data):
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(file, "w") as new:
+        for name in old.namelist():
+            xml = old.read(name)
+            for family, part in [("spreadsheetml", "main"), ("officeDocument", "relationships")]:
+                usual = f"schemas.openxmlformats.org/{family}/2006/{part}"
+                xml = xml.replace(usual.encode(), f"purl.oclc.org/ooxml/{family}/{part}".encode())
+            new.writestr(name, xml)
+    return file.getvalue()
+
+
+def xlsx(rows, merges=()):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    for cells in merges:
+        book.active.merge_cells(cells)
+    book.save(file)
+    return file.getvalue()
+
+
+ARFF = """% Four loans
+@RELATION loans
+@attribute sex {F, M}
+@attribute 'age' numeric
+@attribute ok integer
+@data
+F,41,0
+'M',35,1
+% a remark
+{0 F, 1 52, 2 1}
+M,29,1
+"""
+WRITERS = {
+    "old Stata": lambda path: LOANS.to_stata(path, write_index=False, version=114),
+    "new Stata": lambda path: LOANS.to_stata(path, write_index=False, version=118),
+    "SPSS": lambda path: pyreadstat.write_sav(LOANS, path),
+    "packed SPSS": lambda path: pyreadstat.write_sav(LOANS, path, compress=True),
+    "SAS transport": lambda path: pyreadstat.write_xport(LOANS, path),
+    "Feather": LOANS.to_feather,
+    "xls": write_xls,
+    "ods": write_ods,
+    "strict xlsx": lambda path: path.write_bytes(strict(xlsx(ROWS))),
+    "ARFF": lambda path: path.write_text(ARFF),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "loans"
+
+
+@pytest.mark.parametrize("packing", [bytes, gzip.compress])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_each_format_gives_the_same_cells(path, kind, packing):
+    WRITERS[kind](path)
+    path.write_bytes(packing(path.read_bytes()))
+    assert read_table(path)[0].to_dict("list") == LOANS.to_dict("list")
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_each_format_keeps_to_the_limits(path, monkeypatch, kind):
+    WRITERS[kind](path)
+    monkeypatch.setattr(limits, "MAX_CELLS", 5)
+    with pytest.raises(fa.InputError, match="limit"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("kind", ["new Stata", "SPSS", "Feather", "xls", "ods"])
+def test_a_file_that_is_cut_short_is_called_damaged(path, kind):
+    WRITERS[kind](path)
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(fa.InputError, match="new copy"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("kind", ["new Stata", "SPSS", "xls", "ods", "ARFF"])
+def test_a_format_that_cannot_be_written_has_no_suffix(path, kind):
+    WRITERS[kind](path)
+    with pytest.raises(fa.InputError, match="can be read, but not written"):
+        suffix_like(read_table(path)[1])
+
+
+@pytest.mark.parametrize(
+    ("write", "code", "missing"),
+    [
+        (pyreadstat.write_sav, 9, {"missing_ranges": {"sex": [9]}}),
+        (pyreadstat.write_dta, "a", {"missing_user_values": {"sex": ["a"]}}),
+    ],
+)
+def test_value_labels_name_the_groups_and_missing_codes_are_unknown(path, write, code, missing):
+    frame = pd.DataFrame({"sex": [1, 2, code, 3], "ok": [1, 0, 1, 1], "age": [30, 40, 50, 99]})
+    labels = {"sex": {1: "Woman", 2: "Man", code: "Refused"}, "age": {99: "Refused"}}
+    write(frame, path, variable_value_labels=labels, **missing)
+    table = fa.read_decisions(path, group="sex", decision="ok")
+    assert [[*table.group_names, None][g] for g in table.group] == ["Woman", "Man", None, "3"]
+    assert table.features["age"].tolist() == [30, 40, 50, 99]
+    assert "'age' keeps its numbers, of which 99 is 'Refused'" in table.notes[0]
+
+
+def test_arff_has_dates_and_gaps(path):
+    path.write_text(
+        '@relation r\n@attribute "applied on" date "yyyy-MM-dd"\n@attribute sex {F,M}\n@data\n'
+        "1970-01-03,F\n?,?\n"
+    )
+    table = fa.read_decisions(path, group="sex", decision=None)
+    np.testing.assert_array_equal(table.features["applied on"], [2, np.nan])
+    assert table.group.tolist() == [0, -1]
+
+
+@pytest.mark.parametrize("dialect", [bytes, strict])
+def test_a_merged_cell_counts_in_each_of_its_rows(path, dialect):
+    rows = [["Loans"], ["sex", "ok"], ["F", 1], [None, 0], ["M", 1], [None, 1], [None, 0]]
+    path.write_bytes(dialect(xlsx(rows, ["A1:B1", "A3:A4", "A5:A6"])))
+    assert fa.read_decisions(path, group="sex", decision="ok").group.tolist() == [0, 0, 1, 1, -1]
+
+
+def test_an_error_cell_stays_what_it_is(path):
+    path.write_bytes(xlsx([["sex", "ok"], ["#N/A", 1]]))
+    assert read_table(path)[0]["sex"].tolist() == ["#N/A"]
+
+
+def test_sparks_timestamps_keep_their_year_and_their_nanoseconds(path):
+    end, tick = dt.datetime(9999, 12, 31), pd.Timestamp(1_000_000_001)
+    table = pa.table({"end": [end], "tick": pa.array([tick], pa.timestamp("ns"))})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_table(path)[0].iloc[0].tolist() == [end, tick]
+
+
+def write_sqlite(path):
+    sqlite3.connect(path).execute("create table loans (sex, ok)").connection.close()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        write_sqlite,
+        lambda path: path.write_bytes(pickle.dumps(LOANS)),
+        lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))),
+        lambda path: path.write_bytes(gzip.compress(b"X\n\0\0\0\3\0\4\2\1\0\3\5\0sex\0ok")),
+        lambda path: path.write_bytes(np.random.default_rng(0).bytes(500)),
+    ],
+)
+def test_a_binary_file_is_not_blamed_on_the_encoding_or_printed(path, write):
+    write(path)
+    with pytest.raises(fa.InputError, match="Save the table as CSV") as refusal:
+        fa.read_decisions(path, group="sex", decision="ok")
+    message = str(refusal.value).removeprefix(str(path))
+    assert "encoding" not in message and "\\" not in message
