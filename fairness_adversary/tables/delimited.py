@@ -105,31 +105,37 @@ def _read_head(text: bytes, separator: str, expect: Sequence[str], header: bool)
     return _Head(merit, separator, rows[:at], rows[at:], starts[at + 1 if header else at])
 
 
+def _cell_openings(separator: str) -> re.Pattern[bytes]:
+    """Matches a cell's padding, and with it the cell if it is quoted, or else an unclosed quote."""
+    inside, padding = rf"[^{separator}\r\n]", "" if separator == " " else " *"
+    closed = rf'("[^"]*(?:""[^"]*)*"){padding}(?!{inside})'
+    return re.compile(rf'(?<!{inside})(?=[ "]){padding}(?:{closed}|("))?'.encode())
+
+
 def _without_padding(text: bytes, separator: str) -> bytes:
-    """Trim around quoted cells such as the second in `a, "b, c"`, and refuse an unclosed one."""
+    """Rewrite `a, "b, c"`, in which Arrow would take the quotes for part of the cell."""
 
     def trimmed(match: re.Match[bytes]) -> bytes:
-        if match[1] is None:
+        if match[2]:
             raise InputError(
                 f"A quotation mark on line {len(text[: match.end()].splitlines()):,} below the "
                 "header is not closed where its cell ends, so later rows would be lost. "
                 "Close it or remove it."
             )
-        return match[1]
+        return match[1] or b""
 
-    inside = rf"[^{separator}\r\n]"
-    cell = rf'(?<!{inside}) *(?:("[^"]*(?:""[^"]*)*") *(?!{inside})|")'
-    return re.sub((cell.replace(" *", "") if separator == " " else cell).encode(), trimmed, text)
+    return _cell_openings(separator).sub(trimmed, text)
 
 
 def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
     if separator == " ":
         text, start = _SPARE_SPACES.sub(rb"\1\2", text[start:]), 0
-    has_quotes = text.find(b'"', start) >= 0
-    head = text[start : start + _HEAD_BYTES]
-    outside_quotes = b'"'.join(head.split(b'"')[::2]) if has_quotes else b""
-    if separator != " " and re.search(rf'(?:^|[{separator}\r\n]) +"'.encode(), outside_quotes):
+    elif b' "' in (head := text[start : start + _HEAD_BYTES]) and any(
+        match[0].startswith(b" ") and match.lastindex
+        for match in _cell_openings(separator).finditer(head)
+    ):
         text, start = _without_padding(text[start:], separator), 0
+    has_quotes = text.find(b'"', start) >= 0
     ragged = []
 
     def skip_if_blank(row: Any) -> str:

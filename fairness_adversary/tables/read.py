@@ -94,8 +94,9 @@ def _read_text(
 ) -> Table:
     decoded = to_utf8(data, encoding)
     head = (decoded[0] if decoded else data)[:4096]
-    # Some exports pad their cells with NUL, so one below the first line proves nothing.
-    is_binary = _CONTROL.search(head.partition(b"\n")[0]) or len(set(_CONTROL.findall(head))) > 3
+    # Some exports pad their cells with NUL, which alone proves nothing below the first line.
+    in_first_line = _CONTROL.findall(re.split(rb"[\r\n]", head)[0])
+    is_binary = len(in_first_line) > 2 or len(set(_CONTROL.findall(head))) > 3
     if is_binary and not _UNMARKED_UTF16.match(data.removeprefix(b"\xff\xfe")):
         raise InputError(f"The file is binary, and in no format that can be read. {_SAVE_AS}")
     if decoded is None or is_binary:

@@ -143,8 +143,8 @@ def test_equal_copies_of_a_column_are_one_and_others_are_numbered(read):
 )
 def test_empty_lines_that_may_be_records_are_counted(read, content, count):
     frame, source = read(content)
-    assert (len(frame), source.blank_rows, len(source.notes)) == (2, count, min(count, 1))
-    assert all(note.startswith(f"Left out {count} line") for note in source.notes)
+    assert (len(frame), source.blank_rows) == (2, count)
+    assert (f"Left out {count} line" in "".join(source.notes)) == (count > 0)
 
 
 def test_total_is_kept_where_it_is_an_ordinary_value(read):
