@@ -11,7 +11,13 @@ import pandas as pd
 from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only, recode
 from fairness_adversary.data.dates import as_days, looks_like_date, read_dates
 from fairness_adversary.data.labels import OVERFLOW, PLACEHOLDERS, distinct, merge_spellings, spell
-from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder, matches
+from fairness_adversary.data.numbers import (
+    Conventions,
+    NumberReader,
+    as_text,
+    is_placeholder,
+    matches,
+)
 from fairness_adversary.data.roles import Column
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables.cells import TEXT
@@ -108,7 +114,9 @@ def _type_column(
                 f"{example}. If that means no value, name it in unknown (--unknown COLUMN=VALUE).",
             )
     if not chosen and _is_mostly_unique(len(text), int(filled.sum())):
-        return _Typed("left out", reason="an identifier or free text: few values repeat", notes=notes)
+        return _Typed(
+            "left out", reason="an identifier or free text: few values repeat", notes=notes
+        )
     typed = _categories(cells.name, codes, spellings)
     return replace(typed, notes=notes + typed.notes)
 

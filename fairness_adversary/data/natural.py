@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.data.labels import distinct
-from fairness_adversary.data.numbers import Conventions, NumberReader, as_text, is_placeholder, matches
+from fairness_adversary.data.numbers import (
+    Conventions,
+    NumberReader,
+    as_text,
+    is_placeholder,
+    matches,
+)
 from fairness_adversary.errors import InputError
 
 _USUAL_TEXT = pd.Series([""]).dtype  # In pandas 2, users' code expects objects.

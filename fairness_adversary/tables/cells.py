@@ -70,7 +70,7 @@ def series_from_cells(cells: Sequence[Any]) -> pd.Series:
                 f"The text {quoted(error.object)} holds half of a character. Mend or remove it."
             ) from error
     column = pd.Series(cells, dtype=object)
-    return column.infer_objects() if types == {dt.datetime} else column
+    return column.astype("datetime64[us]") if types == {dt.datetime} else column
 
 
 def cells_from_series(column: pd.Series) -> list[Any]:

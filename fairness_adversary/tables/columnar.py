@@ -1,6 +1,6 @@
 """Parquet and Feather."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +15,7 @@ from fairness_adversary.tables.limits import check_bytes, check_shape
 def read_parquet(data: bytes) -> Table:
     file = pq.ParquetFile(pa.BufferReader(data), coerce_int96_timestamp_unit="us")
     check_shape(file.metadata.num_rows, len(file.schema_arrow))
-    table = _gather(file.iter_batches(), file.schema_arrow)
+    table = pa.Table.from_batches(_measured(file.iter_batches()), file.schema_arrow)
     # Spark's timestamps are in nanoseconds, but as such they wrap round after the year 2262.
     for name in {c.path for c in file.schema if c.physical_type == "INT96"} & {*table.schema.names}:
         exact = pq.ParquetFile(pa.BufferReader(data)).read([name])[name]
@@ -26,8 +26,9 @@ def read_parquet(data: bytes) -> Table:
 
 def read_feather(data: bytes) -> Table:
     file = pa.ipc.open_file(data)
-    batches = map(file.get_batch, range(file.num_record_batches))
-    return _without_row_labels(_gather(batches, file.schema))
+    for batch in _measured(map(file.get_batch, range(file.num_record_batches))):
+        batch.validate(full=True)
+    return _without_row_labels(file.read_all())
 
 
 def write_columnar(frame: pd.DataFrame, path: Path, kind: str) -> None:
@@ -39,16 +40,14 @@ def write_columnar(frame: pd.DataFrame, path: Path, kind: str) -> None:
             file.write_table(table.unify_dictionaries())
 
 
-def _gather(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
+def _measured(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """A footer gives sizes before dictionaries are expanded, so measure while reading."""
-    kept, rows, size = [], 0, 0
+    rows = size = 0
     for batch in batches:
-        batch.validate(full=True)
         rows, size = rows + len(batch), size + batch.nbytes
-        check_shape(rows, len(schema))
+        check_shape(rows, batch.num_columns)
         check_bytes(size)
-        kept.append(batch)
-    return pa.Table.from_batches(kept, schema)
+        yield batch
 
 
 def _without_row_labels(table: pa.Table) -> Table:

@@ -93,6 +93,7 @@ def _read_head(text: bytes, separator: str, expect: Sequence[str], header: bool)
         return _Head((), separator, [], [], 0)
 
     # Ordinary cells hold spaces too, so they separate columns only where nothing else does.
+    merit: tuple[int, ...]
     if header:
         found = find_header(rows, expect)
         at, has_others = found.row, set(_SEPARATORS[:-1]) & set("".join(rows[found.row]))

@@ -65,7 +65,9 @@ def read_table(
         with _blaming("The file cannot be unpacked"):
             data = stored if _format_of(stored) else decompress(stored)
             kind = _format_of(data)
-        with _blaming(f"The {kind or 'text'} file is damaged or protected by a password"):
+        with _blaming(
+            f"The {kind or 'text'} file is damaged, too large or protected by a password"
+        ):
             match kind:
                 case "PDF" | "SQLite":
                     raise InputError(f"{kind} files cannot be read. {_SAVE_AS}")
@@ -79,7 +81,8 @@ def read_table(
                     table = _read_text(data, path, expect, encoding, header)
         frame, repeats = join_columns(table.columns, expect)
     names, notes = tuple(name for name, _ in table.columns), (*table.notes, *repeats)
-    return frame, Source(path, sha256, names=names, notes=notes, **{"format": kind} | table.form)
+    table.form.setdefault("format", kind)
+    return frame, Source(path, sha256, names=names, notes=notes, **table.form)
 
 
 def _format_of(data: bytes) -> str | None:

@@ -42,7 +42,7 @@ class _Xlsx:
 
     def rows(self, title: str) -> Iterable[Sequence[Any]]:
         self._book[title].reset_dimensions()  # Some programs state too small a range.
-        return iter(self._book[title].values)
+        yield from self._book[title].values
 
     def merges(self, title: str) -> Iterator[tuple[int, int, int]]:
         """The first column, top row and bottom row of each merged range, counted from 0."""

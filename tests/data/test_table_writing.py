@@ -3,7 +3,13 @@ import pandas as pd
 import pytest
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables import atomic_path, check_output, read_table, suffix_like, write_table
+from fairness_adversary.tables import (
+    atomic_path,
+    check_output,
+    read_table,
+    suffix_like,
+    write_table,
+)
 
 AWKWARD = pd.DataFrame(
     {"code": ["007", "1.50", " a ", "NA"], "=note": ["=1+1", 'x,"y"\nz', "#N/A", "Zoë"]}
