@@ -44,6 +44,8 @@ def read_labelled(data: bytes, kind: str, path: Path) -> Table:
                 "To read one as empty, name it in unknown (--unknown COLUMN=VALUE)."
             )
         cells = cells.infer_objects()
+        if meta.readstat_variable_types[name] == "float" and cells.dtype.kind == "f":
+            cells = cells.astype("float32")  # Widened, Stata's 0.7 would fall short of 0.7.
         is_text = pd.api.types.infer_dtype(cells) == "string"
         table.columns.append((name, cells.astype(TEXT) if is_text else cells))
     return table

@@ -145,6 +145,12 @@ def test_value_labels_name_the_groups_and_missing_codes_are_unknown(path, write,
     assert "'age' keeps its numbers, of which 99 is 'Refused'" in table.notes[0]
 
 
+def test_statas_short_floats_meet_a_threshold_that_they_equal(path):
+    LOANS.assign(ok=np.float32([0.7, 0.1, 0.9, 0.7])).to_stata(path)
+    table = fa.read_decisions(path, group="sex", decision="ok", threshold=0.7)
+    assert table.decision.tolist() == [True, False, True, True]
+
+
 def test_arff_has_dates_and_gaps(path):
     path.write_text(
         '@relation r\n@attribute "applied on" date "yyyy-MM-dd"\n@attribute sex {F,M}\n@data\n'
