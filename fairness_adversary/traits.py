@@ -28,6 +28,8 @@ class Traits:
     caveats: Callable[..., Any] | None = None
     #: A metric: `(decisions)` gives a toolkit's own number for the whole table.
     figure: Callable[..., Any] | None = None
+    #: A metric: `(decisions)` gives the table as its toolkit would read it.
+    reads: Callable[..., Any] | None = None
     #: A converter: `(function)` gives the metric that its toolkit's function stands for, or None.
     to_metric: Callable[..., Any] | None = None
     #: A converter: `(annotation, is_source)` says whether an audit expects this form, given its

@@ -53,6 +53,12 @@ def resolve_metric(spec: Any) -> Entry:
     return Entry("metric", entry.name, entry.plugin, _settled(entry.component))
 
 
+def as_read_by(metric: Any, decisions: Decisions) -> Decisions:
+    """The table as a toolkit's metric reads it. Any other metric leaves it as it is."""
+    reads = traits_of(metric).reads
+    return reads(decisions) if reads else decisions
+
+
 def _settled(metric: Any) -> Any:
     if not isinstance(metric, Compound):
         return as_metric(metric)

@@ -8,7 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 
-_SCORE_PARAMETERS = ("y_score", "y_prob", "y_proba", "score", "scores")
+_SCORE_PARAMETERS = ("y_score", "y_prob", "y_proba", "score", "scores", "probas_pred")
+#: These take scores under another name, or have renamed the parameter between releases.
+_SKLEARN_ON_SCORES = ("log_loss", "d2_log_loss_score", "hinge_loss")
 _BLOCKS = 20
 #: Rows added to each outcome in the variance, so that a group without a single error does not
 #: look infinitely precise. For a rate this is close to Agresti and Coull's adjustment.
@@ -51,13 +53,18 @@ def as_metric(metric: Any) -> Any:
 class FunctionMetric:
     """A function of one group's truths and decisions, both 1 for favourable and 0 for not.
 
-    It is given scores instead of decisions if its second parameter is named like `y_score`.
+    It is given scores instead of decisions if its second parameter is named like `y_score`, or
+    if it is one of scikit-learn's losses of scores, such as `log_loss`.
     """
 
     function: Callable[[Any, Any], float]
 
     @cached_property
     def uses_score(self) -> bool:
+        plain = self.function.func if isinstance(self.function, partial) else self.function
+        library = str(getattr(plain, "__module__", "")).partition(".")[0]
+        if library == "sklearn" and getattr(plain, "__name__", "") in _SKLEARN_ON_SCORES:
+            return True
         names = list(inspect.signature(self.function).parameters)
         return len(names) > 1 and names[1] in _SCORE_PARAMETERS
 

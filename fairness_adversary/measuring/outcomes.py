@@ -33,7 +33,9 @@ def require_column(rows: Outcomes, role: str) -> NDArray[Any]:
     values: NDArray[Any] | None = getattr(rows, role)
     if values is None:
         remedy = f"name it with {role}= or --{role}."
-        if role == "decision":
+        if role == "decision" and rows.score is not None:
+            remedy += " To decide by the scores, name them there and set a threshold."
+        elif role == "decision":
             remedy += " For a table of totals, name --count and --favorable-count instead."
         raise InputError(f"This needs a {role} column: {remedy}")
     return values

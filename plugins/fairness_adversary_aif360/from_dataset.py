@@ -61,6 +61,7 @@ def read_dataset(dataset: Any, roles: dict[str, Any]) -> fa.Decisions:
     origin = DatasetOrigin(
         features=features,
         label_name=dataset.label_names[0],
+        labels_are_truth=roles["truth"] == label,
         favorable_label=dataset.favorable_label,
         unfavorable_label=dataset.unfavorable_label,
         privileged=_by_attribute(attributes, dataset.privileged_protected_attributes),

@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 import fairness_adversary as fa
-from fairness_adversary_aif360.metrics import COMPARISONS, Comparison
+from fairness_adversary_aif360.metrics import COMPARISONS, BaseRate
+from fairness_adversary_aif360.rates import RATES
 from fairness_adversary_aif360.weights import common_weight
 
 #: What each of these functions measures, given one group's rows.
@@ -23,16 +24,28 @@ _PER_GROUP = {
     "generalized_fpr": "aif360.generalized_false_positive_rate",
     "generalized_fnr": "aif360.generalized_false_negative_rate",
 }
+_PER_GROUP_METHODS = {
+    **{name: name for name in ("selection_rate", "accuracy", "precision")},
+    **{f"{a}_{b}_rate": f"{a}_{b}_rate" for a in ("true", "false") for b in ("positive", "negative")},
+    **{name: f"aif360.{name}" for name in RATES},
+    "positive_predictive_value": "precision",
+    "recall": "true_positive_rate",
+    "sensitivity": "true_positive_rate",
+    "specificity": "true_negative_rate",
+}
 
 
-def adopt(metric: Any) -> Comparison | str | None:
+def adopt(metric: Any) -> fa.Compound | str | None:
     """The name or the metric that this stands for, or None if it is nothing known."""
     function, keywords = metric, {}
     if isinstance(metric, partial) and not metric.args:
         function, keywords = metric.func, dict(metric.keywords)
     name = str(getattr(function, "__name__", ""))
-    if _is_method(function, name) and not keywords:
-        return COMPARISONS.get(f"aif360.{name}")
+    if _is_method_of("BinaryLabelDatasetMetric", function) or _is_method_of(
+        "ClassificationMetric", function
+    ):
+        _refuse_changes(function, keywords)
+        return _adopt_method(function, name)
     if getattr(sys.modules.get("aif360.sklearn.metrics"), name, None) is not function:
         return None
     common_weight(keywords.pop("sample_weight", None))
@@ -54,11 +67,24 @@ def adopt(metric: Any) -> Comparison | str | None:
     )
 
 
-def _is_method(function: Any, name: str) -> bool:
-    """Is it, for instance, `ClassificationMetric.disparate_impact`?"""
-    classes = ("BinaryLabelDatasetMetric", "ClassificationMetric")
-    owners = (getattr(sys.modules.get("aif360.metrics"), owner, None) for owner in classes)
-    return any(owner and getattr(owner, name, None) is function for owner in owners)
+def _adopt_method(method: Any, name: str) -> fa.Compound | str:
+    if name == "base_rate":
+        return BaseRate({name: "selection_rate"})
+    if name in _PER_GROUP_METHODS:
+        return _PER_GROUP_METHODS[name]
+    if f"aif360.{name}" not in COMPARISONS:
+        raise fa.InputError(
+            f"aif360's {name} is neither a rate of one group nor a comparison of groups, so it "
+            "cannot be tested. `fairness-adversary plugins` lists the metrics that can."
+        )
+    # mean_difference hands over to statistical_parity_difference, which a pair overrides.
+    of_labels = _is_method_of("BinaryLabelDatasetMetric", method) and name != "mean_difference"
+    return replace(COMPARISONS[f"aif360.{name}"], of_labels=of_labels)
+
+
+def _is_method_of(class_name: str, function: Any) -> bool:
+    owner = getattr(sys.modules.get("aif360.metrics"), class_name, None)
+    return bool(owner) and getattr(owner, str(getattr(function, "__name__", "")), 0) is function
 
 
 def _refuse_changes(function: Any, keywords: dict[str, Any]) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_aif360 import formulas
+from fairness_adversary_aif360.origins import DatasetOrigin
 from fairness_adversary_aif360.privilege import two_sides
 from fairness_adversary_aif360.rates import RATES
 
@@ -36,12 +37,17 @@ class Comparison(fa.Compound):
     favours_one: bool = field(default=False, repr=False)
     #: The group columns that the metric was asked about, if it was.
     prot_attr: tuple[str, ...] = ()
+    #: It is a method of BinaryLabelDatasetMetric, which reads a dataset's own labels.
+    of_labels: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "figure", self.value)
 
     def __repr__(self) -> str:
         return self.name + ("" if self.privileged is None else f":privileged={self.privileged}")
+
+    def reads(self, decisions: fa.Decisions) -> fa.Decisions:
+        return _own_labels(decisions) if self.of_labels else decisions
 
     def caveats(self, decisions: fa.Decisions) -> list[str]:
         """The number's direction depends on this, so every result says it."""
@@ -65,6 +71,28 @@ class Comparison(fa.Compound):
         with np.errstate(divide="ignore", invalid="ignore"):
             number = self.formula(decisions, self.parts.values())
         return number if math.isfinite(number) else None
+
+
+class BaseRate(fa.Compound):
+    """The share of a dataset's own labels that are favourable."""
+
+    def __repr__(self) -> str:
+        return "aif360.base_rate"
+
+    def reads(self, decisions: fa.Decisions) -> fa.Decisions:
+        return _own_labels(decisions)
+
+
+def _own_labels(decisions: fa.Decisions) -> fa.Decisions:
+    """If a dataset's labels were read as the truth, as those of a pair are, they now decide."""
+    origin = decisions.origin
+    if not isinstance(origin, DatasetOrigin) or not origin.labels_are_truth:
+        return decisions
+    if decisions.decision is None:  # A reference that was read without decisions stays so.
+        return decisions
+    note = "As in aif360, this metric reads the dataset's own labels, not the predictions."
+    relabelled = decisions.with_decisions(fa.require_column(decisions, "truth") == 1)
+    return replace(relabelled, notes=(*decisions.notes, note))
 
 
 _SELECTION, _BENEFIT = ["selection_rate"], ["benefit"]

@@ -18,6 +18,7 @@ class Feature(NamedTuple):
 class DatasetOrigin:
     features: tuple[Feature, ...]
     label_name: str
+    labels_are_truth: bool = False
     favorable_label: float = 1.0
     unfavorable_label: float = 0.0
     #: The codes on either side, by protected attribute.

@@ -33,6 +33,10 @@ def _generalized_fnr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
     return 1 - _generalized_tpr(y_true, y_score)
 
 
+def _generalized_tnr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
+    return 1 - _generalized_fpr(y_true, y_score)
+
+
 _FAVOURED, _OTHERS = ("fp", "tp"), ("tn", "fn")
 _FALSE_OMISSIONS = fa.Rate(("fn",), _OTHERS, "Positives among the unfavourable decisions.")
 
@@ -42,6 +46,9 @@ RATES = {
         ("fp",), _FAVOURED, "Negatives among the favourable decisions."
     ),
     "false_omission_rate": _FALSE_OMISSIONS,
+    "negative_predictive_value": fa.Rate(
+        ("tn",), _OTHERS, "Negatives among the unfavourable decisions."
+    ),
     "average_predictive_value": MeanOfRates(
         fa.Rate(("tp",), _FAVOURED),
         _FALSE_OMISSIONS,
@@ -50,6 +57,9 @@ RATES = {
     "benefit": _Described(_benefit, "The mean of 1 + decision − truth."),
     "generalized_true_positive_rate": _Described(_generalized_tpr, "The positives' mean score."),
     "generalized_false_positive_rate": _Described(_generalized_fpr, "The negatives' mean score."),
+    "generalized_true_negative_rate": _Described(
+        _generalized_tnr, "One minus the negatives' mean score."
+    ),
     "generalized_false_negative_rate": _Described(
         _generalized_fnr, "One minus the positives' mean score."
     ),

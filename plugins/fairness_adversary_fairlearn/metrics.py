@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
+from fairness_adversary_fairlearn.predictions import as_needed_by
 
 _TRANSFORMS = {
     "difference": "the largest minus the smallest",
@@ -52,6 +53,9 @@ class Summary(fa.Compound):
         options = ",".join(f"{option}={getattr(self, option)}" for option in changed)
         return f"{self.name}:{options}" if options else self.name
 
+    def reads(self, decisions: fa.Decisions) -> fa.Decisions:
+        return as_needed_by(self.parts.values(), decisions)
+
     def value(self, decisions: fa.Decisions) -> float | None:
         """fairlearn's number, or None where a group's value is undefined and it would use 0."""
         numbers = []
@@ -91,6 +95,9 @@ class Several(fa.Compound):
 
     def __repr__(self) -> str:
         return " and ".join(self.parts)
+
+    def reads(self, decisions: fa.Decisions) -> fa.Decisions:
+        return as_needed_by(self.parts.values(), decisions)
 
 
 def by_group(part: Any, decisions: fa.Decisions) -> NDArray[np.float64]:

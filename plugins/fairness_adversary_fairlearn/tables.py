@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import fairness_adversary as fa
+from fairness_adversary_fairlearn.predictions import Predictions
 
 _OUTCOMES = {"decision": "y_pred", "truth": "y_true", "score": "y_score"}
 _GROUP_PREFIX, _FEATURE_PREFIX = "sensitive_feature_", "x"
@@ -20,7 +22,12 @@ def read_arrays(
     if y_true is not None and pd.isna(np.asarray(y_true)).all():
         y_true = None
     groups = _as_table(sensitive_features, _GROUP_PREFIX)
-    return _read(groups, {"group": list(groups), "decision": y_pred, "truth": y_true} | roles)
+    given = {"group": list(groups), "decision": y_pred, "truth": y_true}
+    if not roles.keys().isdisjoint({"decision", "score"}):
+        return _read(groups, given | roles)
+    if roles.keys().isdisjoint({"threshold", "favorable"}) and _are_scores(y_pred):
+        given |= {"decision": None, "score": y_pred}
+    return replace(_read(groups, given | roles), origin=Predictions())
 
 
 def read_dataset(features: Any, target: Any, names: Any, roles: dict[str, Any]) -> fa.Decisions:
@@ -69,6 +76,11 @@ def _read(table: pd.DataFrame, roles: dict[str, Any]) -> fa.Decisions:
     if _holds_rows(roles.get("features"), table):
         table = _joined(table, _as_table(roles.pop("features"), _FEATURE_PREFIX))
     return fa.Decisions.from_frame(table, **roles)
+
+
+def _are_scores(y_pred: Any) -> bool:
+    values = np.asarray(y_pred)
+    return values.dtype.kind == "f" and bool((values % 1 > 0).any())
 
 
 def _holds_rows(value: Any, table: pd.DataFrame) -> bool:
