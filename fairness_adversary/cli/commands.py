@@ -187,7 +187,8 @@ def detect(
     exit_code: ExitCode = False,
 ) -> Any:
     """Can I trust the sample that I was handed?"""
-    given = table.read(benchmark), reference and table.read(reference, as_reference=True)
+    shown = table.read(benchmark)
+    given = shown, reference and table.read(reference, benchmark=shown)
     return _call(fa.detect, *given, flags=locals(), skip=skip or ())
 
 

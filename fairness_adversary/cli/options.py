@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,8 +16,8 @@ def _column(text: str, *flags: str) -> Any:
     return Option(*flags, help=text, rich_help_panel="Columns", metavar="COLUMN")
 
 
-def _reading(text: str, *flags: str) -> Any:
-    return Option(*flags, help=text, rich_help_panel="Labels and reading")
+def _reading(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return Option(*flags, help=text, rich_help_panel="Labels and reading", metavar=metavar)
 
 
 def _output(text: str, *flags: str) -> Any:
@@ -69,7 +70,19 @@ class TableOptions:
         list[str] | None, _reading("Keep this group's rows alone; repeatable.", "--keep-group")
     ] = None
     threshold: Annotated[
-        float | None, _reading("The decisions are scores, favourable from this up.")
+        str | None,
+        _reading(
+            "The decisions are scores, favourable from this number up, or above the median.",
+            metavar="NUMBER|median",
+        ),
+    ] = None
+    unknown: Annotated[
+        list[str] | None,
+        _reading("Read this value as an empty cell; repeatable.", metavar="[COLUMN=]VALUE"),
+    ] = None
+    cut: Annotated[
+        list[str] | None,
+        _reading("Band a numeric group, as in age=25,40; repeatable.", metavar="COLUMN=NUMBERS"),
     ] = None
     low_is_favorable: Annotated[
         bool, _reading("Scores below the threshold are favourable.", "--low-is-favorable")
@@ -81,16 +94,26 @@ class TableOptions:
     day_first: Annotated[
         bool | None, _reading("How to read 01/02/2024.", "--day-first/--month-first")
     ] = None
+    header: Annotated[
+        bool, _reading("Without a header, columns are named 1, 2, …", "--header/--no-header")
+    ] = True
     sheet: Annotated[str | None, _reading("The sheet of a workbook.")] = None
     encoding: Annotated[
         str | None, _reading("For text that is not UTF-8, UTF-16 or Windows-1252.")
     ] = None
 
-    def read(self, path: Path, *, as_reference: bool = False) -> "fa.Decisions":
-        lists: dict[str, Any] = {
+    def read(
+        self, path: Path, *, as_reference: bool = False, benchmark: "fa.Decisions | None" = None
+    ) -> "fa.Decisions":
+        """With a `benchmark`, the file is its reference."""
+        parsed: dict[str, Any] = {
             name: _split(getattr(self, name)) for name in ("features", "ignore")
         }
-        return fa.read_decisions(path, **vars(self) | lists, decision_optional=as_reference)
+        with suppress(ValueError):
+            parsed["threshold"] = float(str(self.threshold))
+        return fa.read_decisions(
+            path, **vars(self) | parsed, decision_optional=as_reference, benchmark=benchmark
+        )
 
 
 def _split(lists: list[str] | None) -> list[str] | None:

@@ -13,6 +13,8 @@ from fairness_adversary.data.decisions import Decisions
 from fairness_adversary.data.features import Features, Values
 from fairness_adversary.data.groups import group_key
 from fairness_adversary.data.labels import YES_NO, as_number, label_order
+from fairness_adversary.data.numbers import NumberReader
+from fairness_adversary.data.outcomes import apply_threshold
 from fairness_adversary.data.points import Encoding
 from fairness_adversary.data.roles import Column
 from fairness_adversary.errors import InputError
@@ -27,8 +29,10 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
     """The two tables with the same groups, features and categories, and points in one space.
 
     Features take the benchmark's names and order. Those that only one table has are left out,
-    which the `notes` of both say.
+    which the `notes` of both say. A reference that was split at its own median is split at the
+    benchmark's threshold instead.
     """
+    reference = _at_threshold_of(benchmark, reference)
     tables = benchmark, reference
     names, groups = _shared_groups(benchmark, reference)
     features, notes = _shared_features(benchmark, reference)
@@ -71,6 +75,22 @@ def match_rows(benchmark: Decisions, reference: Decisions) -> Ints:
         for side in np.split(kinds, [len(benchmark)])
     )
     return np.asarray(offered.get_indexer(wanted))
+
+
+def _at_threshold_of(benchmark: Decisions, reference: Decisions) -> Decisions:
+    contents, threshold = reference._contents, benchmark.roles.threshold
+    reading, name = contents.reading, str(reference.roles.decision)
+    if not reading.at_median or threshold is None or reference.roles.threshold in (None, threshold):
+        return reference
+    scores = NumberReader(reading.recoded(reference.frame), reading.conventions).read(name).values
+    low = reference.roles.low_is_favorable
+    outcome = apply_threshold(name, scores, threshold, low_is_favorable=low, lenient=True)
+    notes = [note for note in reference.notes if not note.startswith(f"In {name!r}, scores ")]
+    return reference._with(
+        replace(contents, roles=replace(reference.roles, threshold=threshold)),
+        decision=outcome.values == 1,
+        notes=(*notes, f"Split {name!r} at the benchmark's threshold, {threshold:.12g}."),
+    )
 
 
 def _comparable(cells: pd.Series) -> NDArray[Any]:

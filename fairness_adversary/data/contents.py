@@ -19,6 +19,7 @@ from fairness_adversary.data.labels import Labels
 from fairness_adversary.data.natural import natural_types
 from fairness_adversary.data.numbers import Conventions
 from fairness_adversary.data.points import Encoding
+from fairness_adversary.data.recoding import Recoding
 from fairness_adversary.data.roles import Roles, role_columns
 from fairness_adversary.data.suspicions import Suspicions, suspect
 from fairness_adversary.errors import InputError
@@ -57,7 +58,7 @@ class Lazy(Generic[T]):
 
 @dataclass(frozen=True)
 class Reading:
-    """The user's choices on how to read the columns that have no role."""
+    """The user's choices on how to read the cells, beyond the roles."""
 
     conventions: Conventions = field(default_factory=Conventions)
     chosen: tuple[str, ...] | None = None
@@ -65,6 +66,12 @@ class Reading:
     path: Path | None = None
     headers: Mapping[str, Hashable] = field(default_factory=dict)
     """The user's own label for each column whose label was not text."""
+    recoding: Recoding = field(default_factory=Recoding)
+    at_median: bool = False
+    """The threshold was not given, but worked out from the table."""
+
+    def recoded(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.recoding.apply(frame, self.conventions)
 
     def free_columns(self, frame: pd.DataFrame, roles: Roles) -> list[str]:
         """The columns of which the user has said nothing."""
@@ -97,7 +104,7 @@ class Contents:
             reading,
             Lazy(_features, frame, roles, reading, suspicions),
             Lazy(natural_types, frame, reading.conventions, labels) if is_text else None,
-            Lazy(_attributes, frame, roles),
+            Lazy(_attributes, frame, roles, reading),
             suspicions,
         )
 
@@ -166,12 +173,14 @@ def _features(
     claimed = [column.name for column in role_columns(roles) if column.use != "within"]
     names = frame.columns.difference(claimed, sort=False)
     with naming(reading.path):
+        frame = reading.recoded(frame)
         return read_features(
             frame, names, left_out, reading.conventions, chosen=reading.chosen is not None
         )
 
 
-def _attributes(frame: pd.DataFrame, roles: Roles) -> dict[str, Labels]:
+def _attributes(frame: pd.DataFrame, roles: Roles, reading: Reading) -> dict[str, Labels]:
+    frame = reading.recoded(frame)
     return {name: read_attribute(frame[name]) for name in roles.group}
 
 

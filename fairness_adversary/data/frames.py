@@ -1,31 +1,36 @@
 """From the tables and arrays that Python users hold to one pandas DataFrame."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.cells import columns_from_arrow
+from fairness_adversary.tables.cells import columns_from_arrow, join_columns
 from fairness_adversary.tables.limits import check_shape
 from fairness_adversary.tables.names import check_unique
 
 
-def as_frame(table: Any, wanted: Iterable[object] = ()) -> tuple[pd.DataFrame, dict[str, Hashable]]:
-    """The table with text headers and a RangeIndex, and the headers that were not text.
+def as_frame(
+    table: Any, wanted: Sequence[str]
+) -> tuple[pd.DataFrame, dict[str, Hashable], list[str]]:
+    """The table with text headers and a RangeIndex, the headers that were not text, and notes.
 
     Index levels that are `wanted` become columns.
     """
     frame = _to_pandas(table)
     check_shape(*frame.shape)
-    missing = {str(name) for name in wanted} - {str(name) for name in frame.columns}
+    missing = set(wanted) - {str(name) for name in frame.columns}
     if levels := [name for name in frame.index.names if name is not None and name in missing]:
         frame = frame.reset_index(levels)
-    names = [str(label) for label in frame.columns]
-    check_unique(names)
     headers = {str(label): label for label in frame.columns if not isinstance(label, str)}
-    return frame.set_axis(names, axis="columns").reset_index(drop=True), headers
+    # This copies the cells in pandas 2, where the user's later edits would otherwise show here.
+    frame, notes = frame.reset_index(drop=True), list[str]()
+    frame.columns = pd.Index([str(label) for label in frame.columns])
+    if frame.columns.has_duplicates:
+        frame, notes = join_columns(list(frame.items()), wanted)
+    return frame, headers, notes
 
 
 def join_arrays(arrays: Mapping[str, Any]) -> tuple[pd.DataFrame, dict[str, list[str]]]:

@@ -94,5 +94,5 @@ def _rows_named(columns: Sequence[Labels], parts: Sequence[str]) -> Bools:
 def _too_many(columns: Sequence[str], count: int) -> InputError:
     return InputError(
         f"Grouping by {listing(columns)} gives {count:,} groups or more, and the limit is "
-        f"{MAX_GROUPS:,}. Choose another column, or put its values into bands."
+        f"{MAX_GROUPS:,}. Choose another column, or put its values into bands with cut (--cut)."
     )

@@ -18,9 +18,16 @@ from fairness_adversary.data.design import (
 )
 from fairness_adversary.data.frames import as_frame
 from fairness_adversary.data.groups import intersect, read_attribute, rows_in_groups
-from fairness_adversary.data.labels import PLACEHOLDERS, Labels, canonical, spell
+from fairness_adversary.data.labels import Labels, canonical, spell
 from fairness_adversary.data.numbers import Conventions, NumberReader
-from fairness_adversary.data.outcomes import Outcome, apply_threshold, read_outcome, read_scores
+from fairness_adversary.data.outcomes import (
+    Outcome,
+    apply_threshold,
+    read_outcome,
+    read_scores,
+    split_at_median,
+)
+from fairness_adversary.data.recoding import Recoding, recoding_hints
 from fairness_adversary.data.request import Request
 from fairness_adversary.data.roles import Roles, role_columns, several
 from fairness_adversary.data.suspicions import refuse_counts
@@ -31,20 +38,20 @@ from fairness_adversary.wording import counted
 
 
 def interpret(table: Any, request: Request, source: Source | None = None) -> dict[str, Any]:
-    frame, headers = as_frame(table, request.role_names)
-    if not len(frame):
+    original, headers, repeats = as_frame(table, request.role_names)
+    if not len(original):
         raise InputError("The table has no rows.")
-    roles, absences = request.find_roles(frame)
-    notes = [*(source.notes if source else ()), *absences]
+    roles, absences = request.find_roles(original)
+    notes = [*(source.notes if source else ()), *repeats, *absences]
     conventions = Conventions(
         request.decimal, request.day_first, source.separator if source else None
     )
+    reading = _reading(original, roles, request, notes, conventions, source, headers)
+    frame = reading.recoded(original)
     reader = NumberReader(frame, conventions)
-
-    reading = _reading(frame, roles, request, notes, conventions, source, headers)
     if roles.count is None:
-        cut = replace(roles, threshold=request.threshold)
-        refuse_counts(frame, cut, reading.free_columns(frame, roles))
+        scored = replace(roles, threshold=None if request.threshold is None else 0)
+        refuse_counts(original, scored, reading.free_columns(frame, roles))
 
     attributes = {name: read_attribute(frame[name]) for name in roles.group}
     keep = _kept_groups(attributes, request, notes)
@@ -56,7 +63,7 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
     undecided: dict[str | None, int] = {}
     decision = truth = score = None
     if roles.decision is not None:
-        outcome = _read_decision(frame[roles.decision], request, reader, keep)
+        outcome = _read_decision(frame, roles, request, reader, keep)
         notes += outcome.notes
         decided = _decided(frame[roles.decision], outcome.values, keep, request, notes)
         undecided, keep = _rows_by_group(attributes, keep & ~decided, count), keep & decided
@@ -64,7 +71,7 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         roles = replace(
             roles,
             favorable=outcome.favorable,
-            threshold=None if request.threshold is None else float(request.threshold),
+            threshold=outcome.threshold,
             low_is_favorable=request.low_is_favorable,
         )
     if roles.truth is not None:
@@ -87,8 +94,9 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         arrays["weight"] = read_amounts(frame[roles.weight], reader, keep, whole=False)[keep]
     if roles.id is not None:
         require_unique_ids(frame[roles.id])
+    frame = original
     if roles.count is not None and roles.favorable_count is not None and count is not None:
-        favoured = read_amounts(frame[roles.favorable_count], reader, keep, whole=True)
+        favoured = read_amounts(original[roles.favorable_count], reader, keep, whole=True)
         frame, arrays = _lengthened(
             frame, arrays, count, favoured, (roles.count, roles.favorable_count)
         )
@@ -96,7 +104,7 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         frame = frame[keep].reset_index(drop=True)
     return {
         **arrays,
-        **_units_and_strata(frame, roles, notes),
+        **_units_and_strata(frame, roles, reading, notes),
         "frame": frame,
         "roles": roles,
         "group_names": group_names,
@@ -123,12 +131,16 @@ def _reading(
         if column.name in chosen and column.use != "within"
     ]:
         notes.append(f"Columns with a role do not also count as features: {listing(claimed)}.")
+    recoding, recoded = Recoding.of(frame, roles, request)
+    notes += recoded
     return Reading(
         conventions,
         None if request.features is None else chosen,
         request.find_columns("ignore", list(frame)),
         source.path if source else None,
         headers,
+        recoding,
+        at_median=request.threshold == "median",
     )
 
 
@@ -151,7 +163,10 @@ def _lengthened(
     return frame, arrays | {"decision": decision, "count": counts}
 
 
-def _units_and_strata(frame: pd.DataFrame, roles: Roles, notes: list[str]) -> dict[str, Any]:
+def _units_and_strata(
+    frame: pd.DataFrame, roles: Roles, reading: Reading, notes: list[str]
+) -> dict[str, Any]:
+    frame = reading.recoded(frame) if roles.unit or roles.within else frame
     found: dict[str, Any] = {}
     if roles.unit is not None:
         found["unit"], blank = read_units(frame[roles.unit])
@@ -190,14 +205,27 @@ def _kept_groups(attributes: dict[str, Labels], request: Request, notes: list[st
 
 
 def _read_decision(
-    cells: pd.Series, request: Request, reader: NumberReader, keep: Bools
+    frame: pd.DataFrame, roles: Roles, request: Request, reader: NumberReader, keep: Bools
 ) -> Outcome:
+    cells = frame[roles.decision]
     if request.threshold is None:
         favorable = several(request.favorable)
         return read_outcome(cells, favorable, option="favorable", lenient=request.lenient)
+    scores = read_scores(cells, reader, keep)
+    if request.threshold == "median":
+        # Of all rows, whichever groups are kept, as New York City's rule has it.
+        sizes = [reader.read(name).values for name in (roles.count, roles.weight) if name]
+        weights = np.prod([np.ones(len(scores)), *sizes], axis=0)
+        return split_at_median(
+            cells.name,
+            scores,
+            weights,
+            low_is_favorable=request.low_is_favorable,
+            lenient=request.lenient,
+        )
     return apply_threshold(
         cells.name,
-        read_scores(cells, reader, keep),
+        scores,
         request.threshold,
         low_is_favorable=request.low_is_favorable,
         lenient=request.lenient,
@@ -244,8 +272,6 @@ def _read_truth(cells: pd.Series, request: Request, keep: Bools, notes: list[str
 def _group_notes(attributes: dict[str, Labels], group: Ints, keep: Bools) -> Iterator[str]:
     for name, labels in attributes.items():
         yield from labels.merge_notes(name)
-        if (labels.rows_with(PLACEHOLDERS) & keep).any():
-            odd = listing(labels.names_of(PLACEHOLDERS))
-            yield f"In {name!r}, only an empty cell is unknown; counted as a group: {odd}."
+        yield from recoding_hints(name, labels, keep)
     if unknown := int((group < 0).sum()):
         yield f"The group is unknown for {counted(unknown, 'row')}."

@@ -1,8 +1,9 @@
 """The decision, truth and score columns, where a misread would change the finding."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,7 @@ class Outcome:
     """1 for favourable, 0 for not, NaN for unknown."""
     favorable: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    threshold: float | None = None
 
 
 def read_outcome(
@@ -81,7 +83,34 @@ def apply_threshold(
             "everyone gets the same decision. Set threshold (--threshold) within that range."
         )
     favoured = scores < threshold if low_is_favorable else scores >= threshold
-    return Outcome(np.where(np.isnan(scores), np.nan, favoured))
+    return Outcome(np.where(np.isnan(scores), np.nan, favoured), threshold=float(threshold))
+
+
+def split_at_median(
+    name: str, scores: Floats, weights: Floats, *, low_is_favorable: bool, lenient: bool
+) -> Outcome:
+    """Favourable is strictly beyond the median. A score with weight 2 counts as two scores."""
+    known = np.flatnonzero(np.isfinite(scores) & (weights > 0))
+    if not len(known):
+        raise InputError(f"Column {name!r} holds no scores. Choose another column.")
+    known = known[np.argsort(scores[known])]
+    below = np.cumsum(weights[known])
+    middle = [np.searchsorted(below, below[-1] * (0.5 + slack)) for slack in (-1e-12, 1e-12)]
+    median = float(scores[known[middle]].mean())
+    # Favourable scores start at the threshold, so the next float up leaves the median out.
+    threshold = median if low_is_favorable else math.nextafter(median, math.inf)
+    outcome = apply_threshold(
+        name, scores, threshold, low_is_favorable=low_is_favorable, lenient=True
+    )
+    side = "below" if low_is_favorable else "above"
+    if not lenient and not (outcome.values == 1).any():
+        raise InputError(
+            f"No score in {name!r} is {side} the median, {median:g}, so everyone gets the same "
+            "decision. Set threshold (--threshold) to a number."
+        )
+    return replace(
+        outcome, notes=(f"In {name!r}, scores {side} the median, {median:.12g}, are favourable.",)
+    )
 
 
 def read_scores(cells: pd.Series, reader: NumberReader, rows: Bools) -> Floats:

@@ -10,9 +10,17 @@ import numpy as np
 import pandas as pd
 
 from fairness_adversary.data.arrays import Bools
-from fairness_adversary.data.labels import PLACEHOLDERS, Labels, as_number, canonical, distinct, spell
+from fairness_adversary.data.labels import (
+    PLACEHOLDERS,
+    Labels,
+    as_number,
+    canonical,
+    distinct,
+    spell,
+)
 from fairness_adversary.data.numbers import Conventions, NumberReader
-from fairness_adversary.data.roles import column_named, find_column, several
+from fairness_adversary.data.request import Request
+from fairness_adversary.data.roles import Roles, column_named, find_column, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.tables.names import listing, quoted
 from fairness_adversary.wording import counted
@@ -23,6 +31,7 @@ _UNDISCLOSED = re.compile(
     r"|missing|withheld|(prefer|rather|choose|chose) not|(not|n't) (wish|want|know))\b"
 )
 _MANY_NUMBERS = 10
+_MAY_BE_UNKNOWN = ("group", "decision", "truth", "score", "unit", "within")
 
 
 @dataclass(frozen=True)
@@ -35,19 +44,13 @@ class Recoding:
     """By group column, the lowest value of each band but the first."""
 
     @classmethod
-    def of(
-        cls,
-        frame: pd.DataFrame,
-        unknown: Any,
-        cut: Any,
-        *,
-        role_columns: Sequence[str],
-        groups: Sequence[str],
-        lenient: bool,
-    ) -> tuple[Self, list[str]]:
+    def of(cls, frame: pd.DataFrame, roles: Roles, request: Request) -> tuple[Self, list[str]]:
         """The options `unknown` and `cut` as they apply to this table, and notes."""
         values, notes = dict[str, tuple[str, ...]](), []
-        for names, value in _unknowns(unknown, list(frame), role_columns, lenient):
+        covered = [
+            *dict.fromkeys(name for role in _MAY_BE_UNKNOWN for name in roles.columns_of(role))
+        ]
+        for names, value in _unknowns(request.unknown, list(frame), covered, request.lenient):
             counts = {name: int(_holds(frame[name], [value]).sum()) for name in names}
             for name in filter(counts.get, names):
                 values[name] = (*values.get(name, ()), value)
@@ -56,7 +59,7 @@ class Recoding:
                 )
             if names and not any(counts.values()):
                 notes.append(f"The unknown value {value!r} never occurs in {listing(names)}.")
-        return cls(values, dict(_cuts(cut, groups))), notes
+        return cls(values, dict(_cuts(request.cut, roles.group))), notes
 
     def apply(self, frame: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
         if not self.unknown and not self.cuts:
@@ -72,7 +75,8 @@ class Recoding:
 
 def recoding_hints(column: str, labels: Labels, rows: Bools) -> Iterator[str]:
     """Notes on groups that `unknown` or `cut` is meant for."""
-    present = [labels.keys[code] for code in pd.unique(labels.codes[rows]) if code >= 0]
+    sizes = np.bincount(labels.codes[rows] + 1, minlength=len(labels.keys) + 1)[1:]
+    present = [key for key, size in zip(labels.keys, sizes, strict=True) if size]
     words = [key for key in present if as_number(key) is None]
     if odd := [k for k in words if k in PLACEHOLDERS or _UNDISCLOSED.search(k.replace("_", " "))]:
         yield (

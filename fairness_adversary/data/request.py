@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
@@ -20,6 +20,7 @@ from fairness_adversary.data.roles import (
     several,
 )
 from fairness_adversary.errors import InputError
+from fairness_adversary.tables.names import fold
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -46,6 +47,13 @@ class Request:
         Keep only the rows of these groups.
     threshold, low_is_favorable
         The decision column holds scores: favourable at or above this or, if so stated, below it.
+        With "median", those strictly above the median (or strictly below it) are favourable.
+    unknown
+        Values to read as empty cells. A plain value applies to the group, decision, truth, score,
+        unit and strata. "COLUMN=VALUE", or a mapping from columns to values, applies to any column.
+    cut
+        Bands for a numeric group column, as "age=25,40" or {"age": [25, 40]}. Each number
+        starts a band.
     drop_undecided
         Leave out rows with a blank decision, instead of refusing them.
     id
@@ -71,9 +79,11 @@ class Request:
     features: Any = None
     ignore: Any = None
     keep_groups: Any = None
-    threshold: float | None = None
+    threshold: float | Literal["median"] | None = None
     low_is_favorable: bool = False
     drop_undecided: bool = False
+    unknown: Any = None
+    cut: Any = None
     id: Any = None
     unit: Any = None
     count: Any = None
@@ -84,6 +94,8 @@ class Request:
     day_first: bool | None = None
     #: For a reference, which may lack columns and values that the benchmark has.
     lenient: bool = field(default=False, repr=False)
+    #: For a reference, the benchmark's columns. None of them is a misspelling of another.
+    known_columns: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not several(self.group):
@@ -100,8 +112,14 @@ class Request:
         if self.threshold is None:
             if self.low_is_favorable:
                 raise InputError("low_is_favorable (--low-is-favorable) needs a threshold.")
-        elif not isinstance(self.threshold, Real) or not math.isfinite(self.threshold):
-            raise InputError(f"threshold (--threshold) must be a number, not {self.threshold!r}.")
+        elif not (
+            math.isfinite(self.threshold)
+            if isinstance(self.threshold, Real)
+            else str(self.threshold) == "median"
+        ):
+            raise InputError(
+                f"threshold (--threshold) must be a number or 'median', not {self.threshold!r}."
+            )
         elif several(self.favorable):
             raise InputError(
                 "Set favorable (--favorable) for labels or threshold (--threshold) for scores, not "
@@ -146,13 +164,14 @@ class Request:
     def _unclaimed(self, names: Sequence[str]) -> list[str]:
         asked = (*self.role_names, *several(self.features), *several(self.ignore))
         claimed = {find_column(name, names) for name in asked}
-        return [name for name in names if name not in claimed]
+        others = {*map(fold, self.known_columns)} - {*map(fold, self.role_names)}
+        return [name for name in names if name not in claimed and fold(name) not in others]
 
 
 def with_request_keywords(function: Function) -> Function:
     """Show the keywords of `Request`, in place of `**keywords`, in a signature and its help."""
     *own, _ = inspect.signature(function).parameters.values()
-    *shared, _ = inspect.signature(Request).parameters.values()
+    *shared, _, _ = inspect.signature(Request).parameters.values()
     function.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     described = (inspect.getdoc(Request) or "").partition("----------")[2]
     function.__doc__ = f"{inspect.getdoc(function)}{described}"

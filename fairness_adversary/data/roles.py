@@ -1,5 +1,6 @@
 """Which column plays which part."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -56,8 +57,14 @@ class Column:
 def role_columns(roles: Roles) -> tuple[Column, ...]:
     columns = [Column(name, "group") for name in roles.group]
     if roles.decision is not None:
-        side = "below" if roles.low_is_favorable else "at least"
-        rule = listing(roles.favorable) if roles.threshold is None else f"{side} {roles.threshold}"
+        rule = listing(roles.favorable)
+        if roles.threshold is not None and roles.low_is_favorable:
+            rule = f"below {roles.threshold}"
+        elif roles.threshold is not None:
+            # "above 5.0" is what "at least 5.000000000000001" means.
+            under = math.nextafter(roles.threshold, -math.inf)
+            is_plainer = len(str(under)) + 3 < len(str(roles.threshold))
+            rule = f"above {under}" if is_plainer else f"at least {roles.threshold}"
         columns.append(Column(roles.decision, "decision", f"favourable: {rule}"))
     if roles.truth is not None:
         rule = listing(roles.truth_favorable)

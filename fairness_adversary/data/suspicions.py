@@ -80,7 +80,7 @@ def _codes(cells: pd.Series) -> Ints:
 
 def _whole_numbers(cells: pd.Series) -> pd.Series | None:
     text = as_ids(cells.iloc[:_HEAD])
-    whole = text.str.fullmatch(r"\d+|\d{1,3}([,. ]\d{3})+", na=False)
+    whole = text.str.fullmatch(r"(?:\d+|\d{1,3}(?:[,. ]\d{3})+)", na=False)
     if whole.mean() < 0.8:  # Published tables hide their small cells behind a mark.
         return None
     numbers = text.where(whole).str.replace(r"\D", "", regex=True).astype(float)

@@ -14,12 +14,7 @@ from typing import Any
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.cells import (
-    as_strings,
-    cells_from_series,
-    series_from_cells,
-    whole,
-)
+from fairness_adversary.tables.cells import as_strings, cells_from_series, series_from_cells, whole
 from fairness_adversary.tables.layout import HEADER_SEARCH_ROWS, Table, find_body, find_header
 from fairness_adversary.tables.limits import check_bytes, check_shape
 from fairness_adversary.tables.names import fold, listing, quoted

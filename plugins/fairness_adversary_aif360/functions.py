@@ -26,7 +26,11 @@ _PER_GROUP = {
 }
 _PER_GROUP_METHODS = {
     **{name: name for name in ("selection_rate", "accuracy", "precision")},
-    **{f"{a}_{b}_rate": f"{a}_{b}_rate" for a in ("true", "false") for b in ("positive", "negative")},
+    **{
+        f"{a}_{b}_rate": f"{a}_{b}_rate"
+        for a in ("true", "false")
+        for b in ("positive", "negative")
+    },
     **{name: f"aif360.{name}" for name in RATES},
     "positive_predictive_value": "precision",
     "recall": "true_positive_rate",

@@ -32,7 +32,11 @@ def people(count, rows_each, name="person"):
 
 
 def test_the_flags_are_the_keywords():
-    keywords = set(inspect.signature(fa.read_decisions).parameters) - {"path", "decision_optional"}
+    keywords = set(inspect.signature(fa.read_decisions).parameters) - {
+        "path",
+        "decision_optional",
+        "benchmark",
+    }
     assert {field.name for field in dataclasses.fields(TableOptions)} == keywords
 
 
