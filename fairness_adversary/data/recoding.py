@@ -81,7 +81,8 @@ def recoding_hints(column: str, labels: Labels, rows: Bools) -> Iterator[str]:
     if odd := [k for k in words if k in PLACEHOLDERS or _UNDISCLOSED.search(k.replace("_", " "))]:
         yield (
             f"In {column!r}, only an empty cell is unknown; counted as a group: "
-            f"{listing(labels.names_of(odd))}. To read one as empty, name it in unknown (--unknown)."
+            f"{listing(labels.names_of(odd))}. "
+            "To read one as empty, name it in unknown (--unknown)."
         )
     if (numbers := len(present) - len(words)) > _MANY_NUMBERS:
         yield (

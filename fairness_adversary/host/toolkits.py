@@ -9,6 +9,7 @@ from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import entries_of_kind, find_component, resolve
 from fairness_adversary.measuring.functions import as_metric
 from fairness_adversary.measuring.metrics import Compound
+from fairness_adversary.traits import traits_of
 
 
 def to_decisions(data: Any, **roles: Any) -> Decisions:

@@ -109,7 +109,7 @@ def test_many_numbers_as_groups_draw_a_note_that_names_the_option():
         ({"cut": "40"}, "like age=40"),
         ({"cut": "race=old"}, "like age=40"),
         ({"threshold": "mean"}, "number or 'median'"),
-        ({"threshold": "median", "decision": "repaid"}, "No score in 'repaid' is above"),
+        ({"threshold": "median", "decision": "repaid", "unknown": 0}, "No score.*is above"),
     ],
 )
 def test_options_that_cannot_apply_are_refused(options, message):
@@ -156,7 +156,7 @@ def test_the_flags_apply_to_a_benchmark_and_its_reference(tmp_path):
         *("--unknown", "1=0", "--detector", "gap", "--seed", 0),
     )
     assert [group["name"] for group in found["groups"]] == ["40 and over", "under 40"]
-    assert {(g["shown_value"], g["estimated_value"]) for g in found["groups"]} == {(0.5, 1.0)}
+    assert {(g["shown"], g["estimated"]) for g in found["groups"]} == {(0.5, 1.0)}
 
 
 @pytest.mark.parametrize("names", [("sex", "hired"), ("2", "3")])
