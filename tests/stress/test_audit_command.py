@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import sys
@@ -5,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fairness_adversary as fa
@@ -178,3 +180,58 @@ def test_a_backslash_separates_folders_on_windows_and_escapes_elsewhere(monkeypa
     assert command.arguments == shlex.split(command.command)
     monkeypatch.setattr(sys, "platform", "win32")
     assert command.arguments[:3] == [r"C:\Program Files\R\Rscript", r"\\host\a#1.R", r"C:\t\b.R"]
+
+
+def write_workbook(table, path):
+    with pd.ExcelWriter(path) as book:
+        table.to_excel(book, sheet_name="Anträge", index=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "read"),
+    [
+        (
+            "loans.csv",
+            lambda table, path: table.to_csv(path, sep=";", encoding="cp1252", index=False),
+            lambda path: pd.read_csv(io.StringIO(path.read_text("cp1252")), sep=";"),
+        ),
+        (
+            "loans.json",
+            lambda table, path: table.to_json(path, orient="records"),
+            lambda path: pd.DataFrame(json.loads(path.read_bytes())),
+        ),
+        (
+            "loans.xlsx",
+            write_workbook,
+            lambda path: pd.read_excel(path, "Anträge", engine="calamine"),
+        ),
+    ],
+)
+def test_a_program_reads_its_files_as_it_would_read_the_population(
+    cli, script, tmp_path, name, write, read
+):
+    table = fa.lending_table(400, rng=0).replace({"purpose": {"car": "Café €"}})
+    write(table, tmp_path / name)
+    (kept := tmp_path / "kept").mkdir()
+    code = f"import shutil, sys\nfor path in sys.argv[1:]: shutil.copy(path, {str(kept)!r})"
+    flags = ["--sampler", "case-control", "--trials", 1, "--quick", "--seed", 0]
+    cli(
+        "stress",
+        tmp_path / name,
+        "--audit-command",
+        script(code, "{benchmark} {reference}"),
+        *flags,
+    )
+    population = read(tmp_path / name).set_index("application_id")
+    for role in ("benchmark", "reference"):
+        rows = read(kept / Path(name).with_stem(role)).set_index("application_id")
+        assert "Café €" in set(rows.purpose)
+        pd.testing.assert_frame_equal(rows, population.loc[rows.index])
+
+
+def test_a_format_that_cannot_be_written_is_refused_before_any_trial(cli, script, tmp_path):
+    fa.lending_table(400, rng=0).to_stata(tmp_path / "loans.dta", write_index=False)
+    flags = ["--audit-command", script("pass"), "--save", tmp_path / "run"]
+    done = cli("stress", tmp_path / "loans.dta", *flags)
+    assert (done.exit_code, (tmp_path / "run").exists()) == (2, False)
+    assert "not written" in done.stderr

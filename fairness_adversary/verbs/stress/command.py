@@ -16,7 +16,7 @@ from typing import IO, ClassVar, NamedTuple
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.janitor import end_program, scratch_folder, watch
-from fairness_adversary.tables import write_table
+from fairness_adversary.tables import suffix_like, write_table
 
 #: R's last words, in each language that it speaks. Accents may come in any encoding.
 _R_HALTED = (
@@ -116,7 +116,7 @@ class AuditCommand:
             arguments = self.arguments
             for role, table in (("benchmark", benchmark), ("reference", reference)):
                 if table is not None and f"{{{role}}}" in self.command:
-                    path = folder / f"{role}.{table.source.format if table.source else 'csv'}"
+                    path = folder / f"{role}{suffix_like(table.source)}"
                     write_table(table.frame, path, like=table.source)
                     arguments = [word.replace(f"{{{role}}}", str(path)) for word in arguments]
             code, stdout, stderr = self._run(arguments, folder)

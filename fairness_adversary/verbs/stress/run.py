@@ -15,6 +15,7 @@ from fairness_adversary.reports import worded
 from fairness_adversary.results.base import plain
 from fairness_adversary.results.stress import StressResult
 from fairness_adversary.seeds import RngLike, Seeds
+from fairness_adversary.tables import suffix_like
 from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.detect.run import question
 from fairness_adversary.verbs.detect.suite import choose
@@ -79,8 +80,10 @@ def stress(
     plans = attack_plans(attacks, target_ratio)
     toolkit = None if rows is population else toolkit_of(population)
     auditor = find_auditor("four-fifths" if audit is None else audit, audit_input, toolkit)
-    if isinstance(audit, AuditCommand) and scheduler is None:
-        audit.require_program()
+    if isinstance(audit, AuditCommand):
+        suffix_like(rows.source)  # A format that cannot be written is refused before any trial.
+        if scheduler is None:
+            audit.require_program()
     wants_matrix = not quick if detectors is None else bool(detectors)
     suite = choose(detectors, reference_holds) if wants_matrix else []
 
