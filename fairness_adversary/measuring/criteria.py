@@ -52,6 +52,11 @@ def find_criterion(name: str) -> Criterion:
     return CRITERIA[name]
 
 
+def ratio_of(low: float, high: float) -> float:
+    """In floating point, 0.6 / 0.75 would fall under four-fifths."""
+    return FOUR_FIFTHS if abs(low / high - FOUR_FIFTHS) < 1e-14 else low / high
+
+
 def gap_and_ratio(parts: Iterable[Sequence[Estimate]]) -> tuple[float | None, float | None]:
     """The widest gap and the lowest ratio in any part, over the groups that have a value."""
     gaps, ratios = [], []
@@ -60,7 +65,7 @@ def gap_and_ratio(parts: Iterable[Sequence[Estimate]]) -> tuple[float | None, fl
         if len(values) > 1:
             gaps.append(max(values) - min(values))
             if min(values) >= 0 < max(values) and all(e.has_ratios for e in estimates):
-                ratios.append(min(values) / max(values))
+                ratios.append(ratio_of(min(values), max(values)))
     return max(gaps, default=None), min(ratios, default=None)
 
 

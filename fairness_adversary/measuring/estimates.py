@@ -21,6 +21,10 @@ class Estimate:
     #: The size of a binomial sample that would be as precise; for a rate, `rows`.
     trials: float | None = None
     standard_error: float | None = None
+    #: With units or weights, how many equal, independent units it is worth (Kish's number).
+    units: float | None = None
+    #: The summed weight of its rows, where that may differ from their number.
+    weight: float | None = None
     #: How far one more row could lower the value, and raise it. A sample can miss a rare kind of
     #: row altogether, and its standard error is then far too small.
     reach: Interval = (0.0, 0.0)
@@ -32,6 +36,8 @@ class Estimate:
     limits: Interval | None = None
     #: Set where the value was picked as the most extreme point of a distribution function.
     picked: bool = False
+    #: The lowest and highest value that filling in the table's blanks could give, if it has any.
+    with_blanks: Interval | None = None
     #: Why the value is undefined.
     reason: str | None = None
 
@@ -43,6 +49,9 @@ class Estimate:
         if self.picked:  # Dvoretzky-Kiefer-Wolfowitz holds at every point at once.
             margin = math.sqrt(math.log(1 / tail) / (2 * self.rows))
             return value - margin, value + margin
+        if self.trials is not None and self.units is not None:
+            design = self.trials, self.units, tail
+            return 1 - _highest_rate(1 - value, *design), _highest_rate(value, *design)
         if self.trials is not None:
             return binomial_bounds(value * self.trials, self.trials, tail)
         lowest, highest = self.limits or (-math.inf, math.inf)
@@ -59,7 +68,8 @@ class Estimate:
     @property
     def fewest_rows(self) -> int:
         """The count that limits the value's precision."""
-        return self.rows if self.rarer_rows is None else self.rarer_rows
+        fewest = self.rows if self.rarer_rows is None else self.rarer_rows
+        return fewest if self.units is None else min(fewest, round(self.units))
 
     @property
     def has_ratios(self) -> bool:
@@ -85,6 +95,7 @@ class Estimate:
             self,
             rows=max(1, round(self.rows * factor)),
             trials=self.trials and self.trials * factor,
+            units=self.units and self.units * factor,
             standard_error=self.standard_error and self.standard_error / math.sqrt(factor),
             reach=(self.reach[0] / factor, self.reach[1] / factor),
             rarer_rows=self.rarer_rows and max(1, round(self.rarer_rows * factor)),
@@ -100,6 +111,24 @@ def binomial_bounds(hits: float, trials: float, tail: float) -> Interval:
     low = special.betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
     high = special.betaincinv(hits + 1, misses, 1 - tail) if misses > 1e-9 else 1.0
     return float(low), float(high)
+
+
+@lru_cache(maxsize=4096)
+def _highest_rate(rate: float, trials: float, units: float, tail: float) -> float:
+    """An upper bound for units of unequal size, which for single rows is Clopper and Pearson's.
+
+    Their bound adds one hit to the sample, and takes a quantile of the beta distribution with the
+    mean and variance that result. This one adds a whole unit of hits. It therefore allows for a
+    kind of unit that the sample missed, which a design effect alone does not.
+    """
+    from scipy import special
+
+    if rate > 1 - 1e-12:
+        return 1.0
+    mean = (units * rate + 1) / (units + 1)
+    squares = units**2 * rate * (1 - rate) / trials + units * (mean - rate) ** 2 + (1 - mean) ** 2
+    size = mean * (1 - mean) * (units + 1) ** 2 / squares
+    return float(special.betaincinv(mean * size, (1 - mean) * size, 1 - tail))
 
 
 def difference_bounds(first: Estimate, second: Estimate, tail: float) -> Interval:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairness_adversary.errors import InputError
+from fairness_adversary.measuring.clusters import Clusters
 from fairness_adversary.measuring.estimates import Estimate
-from fairness_adversary.measuring.outcomes import OUTCOMES, require_column, tally_groups
+from fairness_adversary.measuring.outcomes import OUTCOMES, outcome_codes, require_column, tally_groups
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
+
+_clusters: WeakKeyDictionary[Decisions, dict[Rate, Clusters]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Rate:
     hits: tuple[str, ...]
     among: tuple[str, ...] = OUTCOMES
     description: str = field(default="", compare=False)
+
+    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight", "within")
 
     def __post_init__(self) -> None:
         if not set() < set(self.hits) < set(self.among) <= set(OUTCOMES):
@@ -35,21 +41,48 @@ class Rate:
 
     def counts(self, table: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Hits and denominators, from outcome counts of shape (..., 6) as `tally` gives them."""
+        hits, among = self._columns
+        return table[..., hits].sum(axis=-1), table[..., among].sum(axis=-1)
+
+    def lines(self, decisions: Decisions) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+        """Whether each line is a hit, and its group, which is −1 outside the denominator."""
+        if not self.needs_truth:
+            decision = require_column(decisions, "decision")
+            return decision if "tp" in self.hits else ~decision, decisions.group
+        require_column(decisions, "truth")
+        codes = outcome_codes(decisions)
+        hits, among = self._columns
+        return hits[codes], np.where(among[codes], decisions.group, -1)
+
+    def clusters(self, decisions: Decisions) -> Clusters:
+        """Each unit's hits and denominator by group and stratum, summed once for each table."""
+        known = _clusters.setdefault(decisions, {})
+        if self not in known:
+            n_groups = len(decisions.group_names)
+            known[self] = Clusters.of(decisions, *self.lines(decisions), n_groups, within=True)
+        return known[self]
+
+    def estimates(self, decisions: Decisions) -> list[Estimate]:
+        """The rate in each group, with all strata pooled."""
+        if self.needs_truth:
+            require_column(decisions, "truth")
+        undefined = Estimate(value=None, rows=0, reason=f"it has no {self._denominator}")
+        if decisions.unit is not None or decisions.weight is not None:
+            (found,) = self.clusters(decisions).pooled().estimates()
+            return [estimate if estimate.rows else undefined for estimate in found]
+        counts = self.counts(tally_groups(decisions))
+        return [
+            Estimate(value=hits / rows, rows=rows, trials=rows) if rows else undefined
+            for hits, rows in zip(*(count.tolist() for count in counts), strict=True)
+        ]
+
+    @property
+    def _columns(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which of `tally`'s columns are hits, and which are in the denominator."""
         hits, among = ([name in chosen for name in OUTCOMES] for chosen in (self.hits, self.among))
         for mask in (hits, among):
             mask += [False, False] if self.needs_truth else mask[:2]
-        return table[..., hits].sum(axis=-1), table[..., among].sum(axis=-1)
-
-    def estimates(self, decisions: Decisions) -> list[Estimate]:
-        if self.needs_truth:
-            require_column(decisions, "truth")
-        counts = self.counts(tally_groups(decisions))
-        return [
-            Estimate(value=hits / rows, rows=rows, trials=rows)
-            if rows
-            else Estimate(value=None, rows=0, reason=f"it has no {self._denominator}")
-            for hits, rows in zip(*(count.tolist() for count in counts), strict=True)
-        ]
+        return np.array(hits), np.array(among)
 
     @property
     def _denominator(self) -> str:

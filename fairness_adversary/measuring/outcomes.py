@@ -41,20 +41,42 @@ def require_column(rows: Outcomes, role: str) -> NDArray[Any]:
     return values
 
 
-def tally(rows: Outcomes, labels: NDArray[np.integer], n_labels: int) -> NDArray[np.intp]:
-    """Counts of shape (n_labels, 6), leaving out rows labelled −1.
+def outcome_codes(rows: Outcomes, block: slice = slice(None)) -> NDArray[np.uint8]:
+    """Each row's column of `tally`."""
+    codes: NDArray[np.uint8] = require_column(rows, "decision")[block] + np.uint8(4)
+    if rows.truth is not None:
+        truth = rows.truth[block]
+        codes -= np.uint8(2) * (truth == 1) + np.uint8(4) * (truth == 0)
+    return codes
 
-    The columns are tn, fp, fn, tp, then unfavourable and favourable decisions of unknown truth.
+
+def tally(rows: Outcomes, labels: NDArray[np.integer], n_labels: int) -> NDArray[np.intp]:
+    """Count the rows of each label by outcome.
+
+    Parameters
+    ----------
+    rows : Decisions
+        Or anything with a `decision` and a `truth`. A line with a `count` stands for so many
+        rows. Weights play no part.
+    labels : ndarray of int
+        Each line's label. Lines labelled −1 are left out.
+    n_labels : int
+        One more than the highest label.
+
+    Returns
+    -------
+    ndarray of shape (n_labels, 6)
+        The columns are tn, fp, fn and tp, then the unfavourable and the favourable decisions of
+        unknown truth.
     """
-    decision = require_column(rows, "decision")
+    require_column(rows, "decision")
+    count = getattr(rows, "count", None)
     counts = np.zeros(6 * (n_labels + 1), dtype=np.intp)
     for start in range(0, len(labels), _BLOCK):
         block = slice(start, start + _BLOCK)
-        slots = labels[block].astype(np.intp) * 6 + (decision[block] + np.uint8(10))
-        if rows.truth is not None:
-            truth = rows.truth[block]
-            slots -= np.uint8(2) * (truth == 1) + np.uint8(4) * (truth == 0)
-        counts += np.bincount(slots, minlength=len(counts))
+        slots = labels[block].astype(np.intp) * 6 + (outcome_codes(rows, block) + np.uint8(6))
+        found = np.bincount(slots, None if count is None else count[block], len(counts))
+        counts += found.astype(np.intp, copy=False)
     return counts.reshape(-1, 6)[1:]
 
 

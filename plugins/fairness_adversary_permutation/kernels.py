@@ -54,6 +54,20 @@ def power_sums(labellings: Labels, values: Floats, n_labels: int) -> Floats:
 
 
 @fa.compiled
+def cell_sums(
+    labellings: Labels, stratum: Positions, columns: Floats, n_strata: int, n_labels: int
+) -> Floats:
+    """The sums of three columns, of shape (labelling, stratum, label, 3)."""
+    sums = np.zeros((len(labellings), n_strata, n_labels, 3))
+    for index in range(len(labellings)):
+        for row in range(len(stratum)):
+            where, label = np.uint32(stratum[row]), np.uint32(labellings[index, row])
+            for column in range(3):
+                sums[index, where, label, column] += columns[row, column]
+    return sums
+
+
+@fa.compiled
 def placement_sums(
     labellings: Labels, truth: Labels, order: Positions, ends: Positions, n_labels: int
 ) -> Floats:

@@ -22,6 +22,11 @@ def permutation_pvalue(observed: float, permuted: Floats) -> float:
     return float(1 + np.count_nonzero(at_least(permuted, observed))) / (1 + len(permuted))
 
 
+def share_at_least(observed: Floats, permuted: Floats) -> Floats:
+    """`permutation_pvalue` of each observed statistic."""
+    return np.array([permutation_pvalue(statistic, permuted) for statistic in observed])
+
+
 def heterogeneity(values: Floats, variances: Floats) -> Floats:
     """The root of Cochran's Q over the last axis: for two values, |difference| / its error.
 
@@ -80,7 +85,7 @@ def max_t(statistics: Iterable[Floats]) -> Floats:
     for series in statistics:
         observed.append(series[0])
         largest = np.maximum(largest, series[1:])
-    return np.array([permutation_pvalue(statistic, largest) for statistic in observed])
+    return share_at_least(np.array(observed), largest)
 
 
 def holm(pvalues: Floats) -> Floats:

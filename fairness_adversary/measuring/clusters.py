@@ -1,0 +1,259 @@
+"""The one mechanism for units, weights and counts: rows summed into what is independent.
+
+Each unit is reduced to its weighted hits s and its weighted denominator n. A rate is Σs / Σn, and
+its variance comes from the residuals s − rate · n. Without units, every row is a unit of its own.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairness_adversary.measuring.estimates import Estimate
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+
+_SUMS = ("hits", "totals", "squares", "rows")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Clusters:
+    """One entry for each unit and cell, where a cell is one group in one stratum.
+
+    Units that are alike may share an entry, whose `copies` says how many they are.
+    """
+
+    #: The number of strata and of groups.
+    shape: tuple[int, int]
+    #: The stratum times the number of groups, plus the group.
+    cell: Ints
+    hits: Floats
+    totals: Floats
+    #: The sum of the rows' squared weights.
+    squares: Floats
+    rows: Floats
+    copies: Floats
+    #: Whose entry it is. None if no unit has more than one.
+    unit: Ints | None = None
+
+    @classmethod
+    def of(
+        cls,
+        table: Any,
+        values: NDArray[Any],
+        labels: Ints,
+        n_labels: int,
+        *,
+        within: bool = False,
+    ) -> Self:
+        """Sum each line's value by the table's units, weights and counts.
+
+        Lines labelled −1 stay out. The table's strata are kept apart if `within`.
+        """
+        cell, n_strata = labels.astype(np.intp, copy=False), 1
+        if within and table.stratum is not None:
+            cell, n_strata = table.stratum * n_labels + cell, len(table.stratum_names)
+        columns, kept = [cell, values, table.unit, table.weight, table.count], labels >= 0
+        for amounts in (table.weight, table.count):
+            if amounts is not None:
+                kept &= amounts > 0
+        if not kept.all():
+            columns = [column if column is None else column[kept] for column in columns]
+        cell, values, unit, weight, count = columns
+
+        shape = n_strata, n_labels
+        if weight is None and values.dtype == bool:
+            return cls._counted(shape, cell, values, unit, count)
+        ones = np.ones(len(cell))
+        weight, count = (ones if c is None else c.astype(float) for c in (weight, count))
+        sums = dict(zip(_SUMS, (weight * values, weight, weight**2, ones), strict=True))
+        if unit is None:
+            return cls(shape=shape, cell=cell, copies=count, **sums)
+        sums = {name: column * count for name, column in sums.items()}
+        return cls(shape=shape, cell=cell, copies=ones, unit=unit, **sums)._merged()
+
+    @classmethod
+    def _counted(
+        cls,
+        shape: tuple[int, int],
+        cell: Ints,
+        hit: NDArray[np.bool_],
+        unit: Ints | None,
+        count: Ints | None,
+    ) -> Self:
+        """Without weights there are few kinds of unit, and all later work is on those."""
+        if unit is None:
+            kinds = np.bincount(2 * cell + hit, count)
+            (cell, hits), copies = np.divmod(np.flatnonzero(kinds), 2), kinds[kinds > 0]
+            rows = np.ones(len(cell), dtype=np.intp)
+        else:
+            entry, cell, unit = _entries(unit, cell)
+            both = np.bincount(2 * entry + hit, count, 2 * len(cell)).astype(np.intp, copy=False)
+            hits, rows, copies = both[1::2], both[::2] + both[1::2], np.ones(len(cell))
+            base = int(rows.max(initial=0)) + 1
+            if unit is None and shape[0] * shape[1] * base**2 < 2**62:
+                kinds, copies = np.unique((cell * base + rows) * base + hits, return_counts=True)
+                cell, rows, hits = kinds // base**2, kinds // base % base, kinds % base
+        totals = rows.astype(float)
+        sums = dict(zip(_SUMS, (hits.astype(float), totals, totals, totals), strict=True))
+        found = cls(shape=shape, cell=cell, copies=copies.astype(float), unit=unit, **sums)
+        return found if totals.all() else found._take(totals > 0)
+
+    @cached_property
+    def stratum(self) -> Ints:
+        return self.cell // self.shape[1]
+
+    @cached_property
+    def group(self) -> Ints:
+        return self.cell - self.stratum * self.shape[1]
+
+    @cached_property
+    def independent(self) -> bool:
+        """Is every unit one row, a hit or a miss, and are all of one weight?"""
+        alike = (self.rows == 1).all() and (self.totals == self.totals[:1]).all()
+        return bool(alike and self.unit is None and (self.hits * (self.totals - self.hits) == 0).all())
+
+    @cached_property
+    def unit_in_stratum(self) -> Ints | None:
+        """A code for each entry's unit and stratum, if some unit has two groups in a stratum."""
+        if self.unit is None or (self._homes[self.unit] == self.group).all():
+            return None
+        codes, distinct = pd.factorize(self.unit * self.shape[0] + self.stratum)
+        return np.asarray(codes) if len(distinct) < len(codes) else None
+
+    @cached_property
+    def _homes(self) -> Ints:
+        assert self.unit is not None
+        return _homes(self.unit, self.group)
+
+    @cached_property
+    def caution(self) -> Floats | float:
+        """2 for the entries of a unit with two groups, else 1: (a − b)² ≤ 2a² + 2b².
+
+        Variances that are multiplied by this may be added as if the groups were independent.
+        """
+        if (codes := self.unit_in_stratum) is None:
+            return 1.0
+        return np.minimum(np.bincount(codes)[codes], 2).astype(float)
+
+    def by_cell(self, values: Floats | float) -> Floats:
+        """The sums over all units, of shape (stratum, group)."""
+        sums = np.bincount(self.cell, values * self.copies, self.shape[0] * self.shape[1])
+        return sums.astype(float, copy=False).reshape(self.shape)
+
+    @cached_property
+    def cell_totals(self) -> Floats:
+        return self.by_cell(self.totals)
+
+    @cached_property
+    def cell_rates(self) -> Floats:
+        """0 in an empty cell."""
+        return quotient(self.by_cell(self.hits), self.cell_totals)
+
+    def residuals(self, rates: Floats, totals: Floats) -> Floats:
+        """Each entry's distance from a rate that was fitted on so large a total, itself included.
+
+        A unit pulls that rate towards itself, and this makes up for it: with k equal units, the
+        squares grow by k / (k − 1).
+        """
+        unexplained = np.maximum(1 - self.totals / totals, 1e-12)
+        return np.asarray((self.hits - rates * self.totals) / np.sqrt(unexplained))
+
+    def of_groups(self, groups: tuple[int, ...]) -> Self:
+        """Only these groups, numbered from 0."""
+        if groups == tuple(range(self.shape[1])):
+            return self
+        members = [self._members[group] for group in groups]
+        entries = np.concatenate(members)
+        renumbered = np.repeat(range(len(groups)), [len(found) for found in members])
+        cell = self.stratum[entries] * len(groups) + renumbered
+        return replace(self._take(entries), cell=cell, shape=(self.shape[0], len(groups)))
+
+    @cached_property
+    def _members(self) -> list[Ints]:
+        order = np.argsort(self.group, kind="stable")
+        return np.split(order, np.searchsorted(self.group[order], range(1, self.shape[1])))
+
+    def pooled(self) -> Self:
+        """The same units, with all strata as one."""
+        if self.shape[0] == 1:
+            return self
+        return replace(self, cell=self.group, shape=(1, self.shape[1]))._merged()
+
+    def estimates(self, strata: Ints | None = None) -> list[list[Estimate]]:
+        """The rate of each group in these strata, by default in all."""
+        totals, rates = self.cell_totals, self.cell_rates
+        rows = self.by_cell(self.rows)
+        if self.independent:
+            trials = units = rows
+        else:
+            units = quotient(totals**2, self.by_cell(self.totals**2))
+            residuals = self.residuals(rates.ravel()[self.cell], totals.ravel()[self.cell])
+            variances = quotient(self.by_cell(residuals**2 * self.caution), totals**2)
+            trials = effective_trials(rates, variances, units)
+        cells = np.stack([rates, rows, trials, units, totals], axis=-1)
+        return [
+            [self._estimate(*cell) for cell in stratum]
+            for stratum in (cells if strata is None else cells[strata]).tolist()
+        ]
+
+    def _estimate(
+        self, rate: float, rows: float, trials: float, units: float, total: float
+    ) -> Estimate:
+        if not rows:
+            return Estimate(value=None, rows=0, reason="it has no rows that count")
+        return Estimate(
+            value=min(rate, 1.0),
+            rows=round(rows),
+            trials=trials,
+            units=None if self.independent else units,
+            weight=total,
+        )
+
+    def _take(self, entries: NDArray[Any]) -> Self:
+        names = ("cell", "copies", *_SUMS, *(() if self.unit is None else ("unit",)))
+        return replace(self, **{name: getattr(self, name)[entries] for name in names})
+
+    def _merged(self) -> Self:
+        """With the entries of one unit and cell added up."""
+        if self.unit is None:
+            return self
+        entry, cell, unit = _entries(self.unit, self.cell)
+        sums = {name: np.bincount(entry, getattr(self, name), len(cell)) for name in _SUMS}
+        merged = replace(self, cell=cell, unit=unit, copies=np.ones(len(cell)), **sums)
+        return merged._take(merged.rows > 0)
+
+
+def quotient(numerator: Floats, denominator: Floats) -> Floats:
+    """0 where the denominator is."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))
+
+
+def effective_trials(rates: Floats, variances: Floats, units: Floats) -> Floats:
+    """The binomial sample that would be as precise. A rate of 0 or 1 shows only its units."""
+    spread = rates * (1 - rates)
+    floored = np.maximum(variances, quotient(spread, units**2))
+    return np.where(spread > 1e-12, quotient(spread, floored), units)
+
+
+def _homes(unit: Ints, cell: Ints) -> NDArray[np.int32]:
+    """For each unit, one of its cells."""
+    homes = np.zeros(unit.max(initial=-1) + 1, dtype=np.int32)
+    homes[unit] = cell
+    return homes
+
+
+def _entries(unit: Ints, cell: Ints) -> tuple[Ints, Ints, Ints | None]:
+    """Each line's entry; then each entry's cell and, if some unit has several, its unit."""
+    homes = _homes(unit, cell)
+    if (homes[unit] == cell).all():
+        return unit, homes.astype(np.intp), None
+    n_cells = int(cell.max()) + 1
+    entry, keys = pd.factorize(unit * n_cells + cell)
+    return entry, keys % n_cells, keys // n_cells

@@ -1,0 +1,208 @@
+"""Tests that groups have one rate, where rows come in units, with weights or in strata.
+
+A unit's residual is its hits minus what its stratum's rate would give it. A group's score is the
+sum of its residuals, and the statistic is the scores' squared length in units of their covariance.
+For independent rows that is Cochran, Mantel and Haenszel's statistic.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+import fairness_adversary as fa
+from fairness_adversary_permutation.prepared import Floats, Labels, Prepared, labellings
+from fairness_adversary_permutation.pvalues import holm, permutation_pvalue, share_at_least
+
+#: Past this much work for one permutation, the statistic's limiting distribution stands alone.
+_MOST_STEPS = 6_000
+_MOST_DRAWS = 1_000
+_MOST_SHUFFLED_ROWS = 10**9
+_BATCH_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Outcome:
+    statistic: float
+    pvalue: float
+    #: Each stratum's p-value, adjusted for their number. NaN where it has one group.
+    strata: Floats
+
+
+class Scores:
+    """The groups' scores in each stratum, and the ways to judge them."""
+
+    def __init__(self, clusters: fa.Clusters) -> None:
+        self.clusters, self.totals = clusters, clusters.cell_totals
+        self.sizes = self.totals.sum(axis=1)
+        self.rates = _quotient((clusters.cell_rates * self.totals).sum(axis=1), self.sizes)
+        self.scores = (clusters.cell_rates - self.rates[:, None]) * self.totals
+        self.residuals = clusters.residuals(
+            self.rates[clusters.stratum], self.sizes[clusters.stratum]
+        )
+        self.freedoms = np.count_nonzero(self.totals, axis=1) - 1
+
+    def test(self, n_resamples: int, rng: np.random.Generator) -> Outcome:
+        """Independent rows are permuted exactly. For units, the limiting test is a second guard.
+
+        Permuting units is exact only if the groups' units are alike in size and weight as well.
+        """
+        clusters, (n_strata, n_groups) = self.clusters, self.clusters.shape
+        algebra = (n_strata + n_groups) * n_groups**2 // 4
+        few_draws = n_strata * n_groups <= _MOST_DRAWS and algebra <= _MOST_STEPS
+        if clusters.independent and few_draws and clusters.copies.sum() < _MOST_SHUFFLED_ROWS:
+            return self._judge(*self._shuffle_rows(n_resamples, rng))
+        limiting = self.limiting()
+        # A unit in two groups or strata cannot take another unit's place.
+        if clusters.unit is not None or clusters.copies.sum() + algebra > _MOST_STEPS:
+            return limiting
+        permuted = self._judge(*self._shuffle_units(n_resamples, rng))
+        pvalue = max(limiting.pvalue, permuted.pvalue)
+        return Outcome(limiting.statistic, pvalue, np.maximum(limiting.strata, permuted.strata))
+
+    def limiting(self) -> Outcome:
+        """By the chi-squared distribution, with whichever of two variances gives the larger p.
+
+        The units' own residuals allow for any dependence, but a small group may by chance have no
+        large one. The pooled variance is steady, but supposes that the groups' units vary alike.
+        """
+        from scipy.special import chdtrc
+
+        clusters = self.clusters
+        # A heavy unit that causes a gap also draws the rate furthest towards itself, so in the
+        # very samples that reject, its residual is smaller than it is on average.
+        shares = clusters.totals / self.totals.sum(axis=0)[clusters.group]
+        own = self._unit_covariance(self.residuals / np.maximum(1 - shares, 0.5))
+        pooled = self._pooled_covariance
+        common = float(_length(self.scores.sum(axis=0), np.stack([pooled, own])).min())
+        freedom = max(int(np.linalg.matrix_rank(pooled, 1e-9 * np.trace(pooled))), 1)
+
+        squares = np.stack([self._pooled_squares, clusters.by_cell(self.residuals**2 * clusters.caution)])
+        each = _stratum_lengths(self.scores, self.totals, squares).min(axis=0)
+        strata, compared = np.full(len(each), np.nan), self.freedoms > 0
+        strata[compared] = holm(chdtrc(self.freedoms[compared], each[compared]))
+        return Outcome(common**0.5, float(chdtrc(freedom, common)), strata)
+
+    @cached_property
+    def _pooled_model(self) -> tuple[Floats, Floats]:
+        """Residuals to expect if any two rows of a unit are equally correlated, in every group.
+
+        They have a part that is each row's own, given as squares by cell, and a part that a unit's
+        rows share, given by entry.
+        """
+        clusters = self.clusters
+        evenness = 1 - _quotient(clusters.by_cell(clusters.totals**2).sum(axis=1), self.sizes**2)
+        spread = _quotient(np.abs(self.rates * (1 - self.rates)) + 1e-12, evenness - 1e-12)
+        separate = spread[:, None] * clusters.by_cell(clusters.squares)
+        shared = np.sqrt(spread)[clusters.stratum] * clusters.totals
+
+        def sum_of_squares(values: Floats) -> Floats:
+            if clusters.unit is None:
+                return np.asarray(clusters.copies @ values**2)
+            return np.asarray((np.bincount(clusters.unit, values) ** 2).sum())
+
+        seen, least, most = sum_of_squares(self.residuals), separate.sum(), sum_of_squares(shared)
+        correlation = _quotient(seen - least, most - least).clip(0, 1)
+        scale = _quotient(seen, least + correlation * (most - least))
+        return scale * (1 - correlation) * separate, np.sqrt(scale * correlation) * shared
+
+    @cached_property
+    def _pooled_squares(self) -> Floats:
+        separate, shared = self._pooled_model
+        return separate + self.clusters.by_cell(shared**2)
+
+    @property
+    def _pooled_covariance(self) -> Floats:
+        separate, shared = self._pooled_model
+        return _covariance(self.totals, separate) + self._unit_covariance(shared)
+
+    def _unit_covariance(self, residuals: Floats) -> Floats:
+        """The scores' covariance, in which the entries of one unit move together."""
+        clusters, shares = self.clusters, _quotient(self.totals, self.sizes[:, None])
+        if clusters.unit is None:
+            return _covariance(self.totals, clusters.by_cell(residuals**2))
+        contributions = np.array(
+            [
+                np.bincount(clusters.unit, residuals * ((clusters.group == g) - share[clusters.stratum]))
+                for g, share in enumerate(shares.T)
+            ]
+        )
+        return np.asarray(contributions @ contributions.T)
+
+    def _shuffle_rows(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Within a stratum, a shuffle is one hypergeometric draw for each group but the last."""
+        rows = self.clusters.by_cell(1.0).astype(np.intp)
+        hits = self.clusters.by_cell(np.sign(self.clusters.hits)).astype(np.intp)
+        drawn = np.tile(hits, (1 + n_resamples, 1, 1))
+        left, later = drawn[1:].sum(axis=-1), rows.sum(axis=1)
+        for group in range(rows.shape[1] - 1):
+            drawn[1:, :, group] = rng.hypergeometric(left, later - left, rows[:, group])
+            left, later = left - drawn[1:, :, group], later - rows[:, group]
+        drawn[1:, :, -1] = left
+        scores = (drawn - self.rates[:, None] * rows) * self.clusters.totals[0]
+        return _lengths(scores, self.totals, self._pooled_squares)
+
+    def _shuffle_units(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        from fairness_adversary_permutation.kernels import cell_sums
+
+        clusters = self.clusters
+        order = np.lexsort((clusters.group, clusters.totals, clusters.hits, clusters.stratum))
+        units = np.repeat(order, clusters.copies[order].astype(np.intp))
+        stratum, totals = clusters.stratum[units], clusters.totals[units]
+        residuals = clusters.hits[units] - self.rates[stratum] * totals
+        columns = np.column_stack([residuals, totals, self.residuals[units] ** 2])
+
+        def measure(batch: Labels) -> tuple[Floats, Floats]:
+            return _lengths(*np.moveaxis(cell_sums(batch, stratum, columns, *clusters.shape), -1, 0))
+
+        splits = tuple(np.flatnonzero(np.diff(stratum)) + 1)
+        at_once = _BATCH_CELLS // (sum(clusters.shape) * clusters.shape[1]) + 1
+        prepared = Prepared(clusters.group[units].astype(np.int32), measure, splits, at_once)
+        common, each = zip(*map(measure, labellings(prepared, n_resamples, rng)), strict=True)
+        return np.concatenate(common), np.concatenate(each)
+
+    def _judge(self, common: Floats, each: Floats) -> Outcome:
+        """Each stratum is held against the most extreme one in each permutation (max-T)."""
+        freedoms = np.maximum(self.freedoms, 1)
+        # Wilson and Hilferty's cube root puts strata with unlike numbers of groups on one scale.
+        scaled = (np.cbrt(each / freedoms) - 1 + 2 / (9 * freedoms)) * np.sqrt(freedoms)
+        compared = self.freedoms > 0
+        strata = np.full(len(compared), np.nan)
+        strata[compared] = share_at_least(scaled[0, compared], scaled[1:, compared].max(axis=1))
+        return Outcome(float(common[0]) ** 0.5, permutation_pvalue(common[0], common[1:]), strata)
+
+
+def _lengths(scores: Floats, totals: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """The statistic of all strata together, and of each. Arrays end in (stratum, group)."""
+    common = _length(scores.sum(axis=-2), _covariance(totals, squares))
+    return common, _stratum_lengths(scores, totals, squares)
+
+
+def _covariance(totals: Floats, squares: Floats) -> Floats:
+    """Of the groups' scores. A residual adds to its own group's, and takes a share from all."""
+    shares = _quotient(totals, totals.sum(axis=-1, keepdims=True))
+    mixed = np.swapaxes(shares, -1, -2) @ (squares - shares * squares.sum(axis=-1, keepdims=True) / 2)
+    own = squares.sum(axis=-2)[..., None] * np.eye(totals.shape[-1])
+    return np.asarray(own - mixed - np.swapaxes(mixed, -1, -2))
+
+
+def _length(scores: Floats, covariance: Floats) -> Floats:
+    """The scores sum to zero, so the covariance is singular, and a ridge lets it be inverted."""
+    scale = np.trace(covariance, axis1=-2, axis2=-1)[..., None, None]
+    ridged = covariance + (1e-11 * np.abs(scale) + 1e-18) * np.eye(scores.shape[-1])
+    column = np.broadcast_to(scores, np.broadcast_shapes(scores.shape, ridged.shape[:-1]))[..., None]
+    return np.maximum((column * np.linalg.solve(ridged, column)).sum(axis=(-2, -1)), 0)
+
+
+def _stratum_lengths(scores: Floats, totals: Floats, squares: Floats) -> Floats:
+    """Within one stratum the same statistic is Cochran's Q, which needs no inverse."""
+    floor = 1e-9 * squares.sum(axis=-1, keepdims=True) + 1e-18
+    weights, shifts = totals**2 / (squares + floor), _quotient(scores, totals)
+    centre = _quotient((weights * shifts).sum(axis=-1), weights.sum(axis=-1))
+    return np.asarray((weights * (shifts - centre[..., None]) ** 2).sum(axis=-1))
+
+
+def _quotient(numerator: Floats, denominator: Floats) -> Floats:
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))
