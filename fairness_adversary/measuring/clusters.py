@@ -156,6 +156,17 @@ class Clusters:
         """0 in an empty cell."""
         return quotient(self.by_cell(self.hits), self.cell_totals)
 
+    @cached_property
+    def cell_units(self) -> Floats:
+        """Kish's effective number: of equal units that would be worth as much."""
+        return quotient(self.cell_totals**2, self.by_cell(self.totals**2))
+
+    @cached_property
+    def cell_variances(self) -> Floats:
+        rates, totals = self.cell_rates.ravel()[self.cell], self.cell_totals.ravel()[self.cell]
+        squares = self.by_cell(self.residuals(rates, totals) ** 2 * self.caution)
+        return quotient(squares, self.cell_totals**2)
+
     def residuals(self, rates: Floats, totals: Floats) -> Floats:
         """Each entry's distance from a rate that was fitted on so large a total, itself included.
 
@@ -193,10 +204,8 @@ class Clusters:
         if self.independent:
             trials = units = rows
         else:
-            units = quotient(totals**2, self.by_cell(self.totals**2))
-            residuals = self.residuals(rates.ravel()[self.cell], totals.ravel()[self.cell])
-            variances = quotient(self.by_cell(residuals**2 * self.caution), totals**2)
-            trials = effective_trials(rates, variances, units)
+            units = self.cell_units
+            trials = effective_trials(rates, self.cell_variances, units)
         cells = np.stack([rates, rows, trials, units, totals], axis=-1)
         return [
             [self._estimate(*cell) for cell in stratum]

@@ -19,7 +19,8 @@ from fairness_adversary_permutation.pvalues import holm, permutation_pvalue, sha
 #: Past this much work for one permutation, the statistic's limiting distribution stands alone.
 _MOST_STEPS = 6_000
 _MOST_DRAWS = 1_000
-_MOST_SHUFFLED_ROWS = 10**9
+#: NumPy's hypergeometric draws stop here.
+MOST_SHUFFLED_ROWS = 10**9
 _BATCH_CELLS = 1 << 20
 
 
@@ -52,7 +53,7 @@ class Scores:
         clusters, (n_strata, n_groups) = self.clusters, self.clusters.shape
         algebra = (n_strata + n_groups) * n_groups**2 // 4
         few_draws = n_strata * n_groups <= _MOST_DRAWS and algebra <= _MOST_STEPS
-        if clusters.independent and few_draws and clusters.copies.sum() < _MOST_SHUFFLED_ROWS:
+        if clusters.independent and few_draws and clusters.copies.sum() < MOST_SHUFFLED_ROWS:
             return self._judge(*self._shuffle_rows(n_resamples, rng))
         limiting = self.limiting()
         # A unit in two groups or strata cannot take another unit's place.
@@ -104,6 +105,9 @@ class Scores:
             return np.asarray((np.bincount(clusters.unit, values) ** 2).sum())
 
         seen, least, most = sum_of_squares(self.residuals), separate.sum(), sum_of_squares(shared)
+        # Residuals are too small for independent rows if weights go with outcomes, which is real,
+        # or if the heaviest rows happened to miss a rare outcome, which is not.
+        seen = np.maximum(seen, min(least, seen + clusters.squares.max()))
         correlation = _quotient(seen - least, most - least).clip(0, 1)
         scale = _quotient(seen, least + correlation * (most - least))
         return scale * (1 - correlation) * separate, np.sqrt(scale * correlation) * shared

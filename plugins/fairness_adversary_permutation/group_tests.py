@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 import fairness_adversary as fa
+from fairness_adversary_permutation.designs import MOST_SHUFFLED_ROWS, Scores
 from fairness_adversary_permutation.distributions import ScoreDistribution, compare_distributions
 from fairness_adversary_permutation.pvalues import (
     Floats,
@@ -18,6 +20,7 @@ from fairness_adversary_permutation.pvalues import (
     permutation_pvalue,
     unseen_rows_pvalue,
 )
+from fairness_adversary_permutation.rates import MeanOfRates
 from fairness_adversary_permutation.shuffling import shuffle_metric
 
 #: With fewer rows than these, an exact test and an approximate one say that the sample is small.
@@ -30,10 +33,14 @@ Outcome = tuple[float, float, Floats]
 class StudentizedPermutation:
     """Shuffles group labels, and divides by a standard error recomputed in each permutation."""
 
+    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight", "within")
+
     def __call__(
         self, decisions: fa.Decisions, *, context: fa.Context, rng: np.random.Generator
     ) -> fa.Evidence:
         groups = _Groups(decisions, context, rng)
+        if groups.has_design:
+            return groups.by_design()
         if isinstance(context.metric, ScoreDistribution):
             outcome, exact = groups.distributions(), True
         elif isinstance(context.metric, fa.Rate):
@@ -71,6 +78,42 @@ class _Groups:
             raise fa.NotApplicable("Fewer than two groups have a value, so there is no test.")
         self.estimates: list[fa.Estimate] = [estimates[code] for code in self.codes]
         self.pairs = list(itertools.combinations(range(len(self.codes) * context.pairwise), 2))
+
+    @property
+    def has_design(self) -> bool:
+        """Counts alone leave a table of outcomes as easy to shuffle as it was."""
+        table = self.decisions
+        if any(column is not None for column in (table.unit, table.weight, table.stratum)):
+            return True
+        tallied = isinstance(self.metric, fa.Rate | MeanOfRates)
+        return table.count is not None and not (tallied and table.count.sum() < MOST_SHUFFLED_ROWS)
+
+    def by_design(self) -> fa.Evidence:
+        """Whole units are shuffled, within each stratum."""
+        if (summed := fa.traits_of(self.metric).clusters) is None:
+            raise fa.NotApplicable("This metric cannot be summed by unit, weight or stratum.")
+        clusters = summed(self.decisions).of_groups(tuple(self.codes))
+        scores = Scores(clusters)
+        if scores.freedoms.max() < 1:
+            raise fa.NotApplicable("No stratum holds two groups, so there is no test.")
+
+        def guarded(pvalue: float, estimates: list[fa.Estimate]) -> float:
+            is_rate = isinstance(self.metric, fa.Rate)
+            return pvalue if is_rate else max(pvalue, unseen_rows_pvalue(estimates))
+
+        outcome = scores.test(self.n_resamples, self.rng)
+        pairs = [
+            guarded(Scores(clusters.of_groups(pair)).limiting().pvalue, [self.estimates[g] for g in pair])
+            if len(self.codes) > 2
+            else 0.0
+            for pair in self.pairs
+        ]
+        overall = outcome.statistic, guarded(outcome.pvalue, self.estimates), holm(np.array(pairs))
+        evidence = self.evidence(overall, _small_sample_notes(self.estimates, isinstance(self.metric, fa.Rate)))
+        if self.decisions.stratum is None:
+            return evidence
+        strata = {s: p for s, p in enumerate(outcome.strata.tolist()) if not np.isnan(p)}
+        return replace(evidence, strata=strata)
 
     def rates(self) -> Outcome:
         statistics = heterogeneity(*self._shuffled(conditional=True))
@@ -134,6 +177,8 @@ def _small_sample_notes(estimates: list[fa.Estimate], exact: bool) -> tuple[str,
     if fewest >= (_FEW_IF_EXACT if exact else _FEW):
         return ()
     rows = f"{fewest} row{'' if fewest == 1 else 's'}"
+    if scarcest.units is not None:
+        rows = f"the worth of {fewest} independent {rows.split()[1]}"
     if scarcest.rarer_rows is not None:
         rows += " of its rarer truth"
     effect = "keeps its level, but" if exact else "is less exact than in a large sample, and"

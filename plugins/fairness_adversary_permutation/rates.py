@@ -5,7 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
+from typing import ClassVar
+
+import numpy as np
+
 import fairness_adversary as fa
+from fairness_adversary_permutation.linear import HONOURS, ClassMeans
 
 
 @dataclass(frozen=True)
@@ -16,13 +21,27 @@ class MeanOfRates:
     second: fa.Rate
     description: str = field(default="", compare=False)
 
+    honours: ClassVar[tuple[str, ...]] = HONOURS
+
     def __post_init__(self) -> None:
         if set(self.first.among) & set(self.second.among):
             raise fa.InputError("The two rates' denominators must share no outcome.")
 
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
-        pairs = zip(self.first.estimates(decisions), self.second.estimates(decisions), strict=True)
-        return [_mean(*pair) for pair in pairs]
+        sides = self.first.estimates(decisions), self.second.estimates(decisions)
+        if decisions.unit is None and decisions.weight is None:
+            return [_mean(*pair) for pair in zip(*sides, strict=True)]
+        reasons = [next((e.reason for e in side if e.reason), "") for side in sides]
+        return self._means(decisions).estimates(reasons)
+
+    def clusters(self, decisions: fa.Decisions) -> fa.Clusters:
+        return self._means(decisions).clusters
+
+    def _means(self, decisions: fa.Decisions) -> ClassMeans:
+        (hit, first), (other_hit, second) = (r.lines(decisions) for r in (self.first, self.second))
+        classes = np.select([first >= 0, second >= 0], [0, 1], -1)
+        outcomes = (hit | other_hit).astype(float)
+        return ClassMeans(decisions, outcomes, classes, n_classes=2, gain=0.5, limits=(0.0, 1.0))
 
 
 def _mean(a: fa.Estimate, b: fa.Estimate) -> fa.Estimate:
