@@ -22,6 +22,7 @@ from .host.protocols import (
 from .host.records import Context as Context, Evidence as Evidence, Proposal as Proposal
 from .host.registry import find_component as find_component, use_plugins as use_plugins
 from .host.toolkits import to_dataset as to_dataset, to_decisions as to_decisions
+from .measuring.clusters import Clusters as Clusters
 from .measuring.estimates import Estimate as Estimate
 from .measuring.functions import FunctionMetric as FunctionMetric
 from .measuring.metrics import Compound as Compound, Rate as Rate, parts_of as parts_of

@@ -24,6 +24,11 @@ class Traits:
     estimates: Callable[..., Any] | None = None
     #: A metric: `(rows)` gives its values under many labellings, so that shuffling is quick.
     prepare: Callable[..., Any] | None = None
+    #: A metric or a test: the roles that it allows for, of "count", "unit", "weight" and "within".
+    #: Counts are expanded for one that lacks "count". For any other role it is refused.
+    honours: tuple[str, ...] = ()
+    #: A metric: `(decisions)` gives `Clusters` whose rates are its values, for a test of units.
+    clusters: Callable[..., Any] | None = None
     #: A metric: `(decisions)` gives sentences on what to mind in these data.
     caveats: Callable[..., Any] | None = None
     #: A metric: `(decisions)` gives a toolkit's own number for the whole table.

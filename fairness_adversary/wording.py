@@ -17,6 +17,17 @@ def number(value: float | None, digits: int = 3) -> str:
     return UNDEFINED if value is None else f"{value:z.{digits}f}"
 
 
+def ratio(value: float | None, digits: int = 3) -> str:
+    """With more digits wherever rounding would lift a ratio to four-fifths."""
+    while value is not None and value < 0.8 <= round(value, digits):
+        digits += 1
+    return number(value, digits)
+
+
+def ratio_span(interval: tuple[float, float] | None, digits: int = 3) -> str:
+    return UNDEFINED if interval is None else " to ".join(ratio(end, digits) for end in interval)
+
+
 def percent(value: float | None) -> str:
     """A whole percentage, unless that would turn nearly all into all, or a few into none."""
     if value is None:

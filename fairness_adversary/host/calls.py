@@ -40,7 +40,7 @@ def gather_evidence(
     if any(number is None or math.isnan(number) for number in numbers):
         reason = evidence.reason or "Its statistic is undefined on these data."
         return Evidence(statistic=None, pvalue=None, reason=reason, notes=evidence.notes)
-    for pvalue in (evidence.pvalue, *evidence.pairs.values()):
+    for pvalue in (evidence.pvalue, *evidence.pairs.values(), *evidence.strata.values()):
         if pvalue is None or not 0 <= pvalue <= 1:
             raise PluginError(f"The {entry} gave the p-value {pvalue!r}.")
     return evidence

@@ -50,5 +50,7 @@ class Evidence:
     notes: tuple[str, ...] = ()
     #: From a test: p-values by pair of group codes (lower first), adjusted for multiplicity.
     pairs: Mapping[tuple[int, int], float] = field(default_factory=dict)
+    #: From a test that honours "within": p-values by stratum code, adjusted for their number.
+    strata: Mapping[int, float] = field(default_factory=dict)
     #: From a detector: its estimate of the metric in each group of the population.
     estimates: tuple[Estimate, ...] = ()

@@ -35,7 +35,7 @@ def count_blanks(metric: Any, decisions: Decisions) -> dict[str, int]:
     if not isinstance(metric, Rate):
         unused = counts.sum() - sum(estimate.rows for estimate in metric.estimates(decisions))
         for role in ("truth", "score") if unused else ():
-            found[role] = _sum_by_group(decisions, _is_blank(decisions, role), weigh=False)[1:].sum()
+            found[role] = sum_by_group(decisions, _is_blank(decisions, role), weigh=False)[1:].sum()
     elif metric.needs_truth:
         found["truth"] = counts[:, 4:].sum()
     return {role: int(rows) for role, rows in found.items() if rows}
@@ -48,9 +48,9 @@ def with_blanks(metric: Any, decisions: Decisions, estimates: Sequence[Estimate]
     if isinstance(metric, Rate):
         return Fillings.of(metric, decisions, within=False).in_stratum(0, estimates)
     blank = _is_blank(decisions, "truth") | _is_blank(decisions, "score")
-    ungrouped = _sum_by_group(decisions, decisions.group < 0)[0]
+    ungrouped = sum_by_group(decisions, decisions.group < 0)[0]
     unused = tally_groups(decisions).sum(axis=1) > [estimate.rows for estimate in estimates]
-    amounts = _sum_by_group(decisions, blank)[1:] * unused + ungrouped + _undecided(decisions)
+    amounts = sum_by_group(decisions, blank)[1:] * unused + ungrouped + _undecided(decisions)
     return [_stretched(*pair) for pair in zip(estimates, amounts.tolist(), strict=True)]
 
 
@@ -151,8 +151,8 @@ def _mass(decisions: Decisions) -> Any:
     return np.prod(given, axis=0) if given else None
 
 
-def _sum_by_group(decisions: Decisions, chosen: Any, weigh: bool = True) -> Floats:
-    """The rows of unknown group come first."""
+def sum_by_group(decisions: Decisions, chosen: Any, weigh: bool = True) -> Floats:
+    """The weight of the chosen lines, or their rows. Those of unknown group come first."""
     mass = _mass(decisions) if weigh else decisions.count
     amounts = chosen if mass is None else chosen * mass
     return np.bincount(decisions.group + 1, amounts, len(decisions.group_names) + 1).astype(float)

@@ -122,15 +122,20 @@ class Clusters:
     @cached_property
     def unit_in_stratum(self) -> Ints | None:
         """A code for each entry's unit and stratum, if some unit has two groups in a stratum."""
-        if self.unit is None or (self._homes[self.unit] == self.group).all():
+        if self.unit is None or not self.straddlers["group"]:
             return None
         codes, distinct = pd.factorize(self.unit * self.shape[0] + self.stratum)
         return np.asarray(codes) if len(distinct) < len(codes) else None
 
     @cached_property
-    def _homes(self) -> Ints:
-        assert self.unit is not None
-        return _homes(self.unit, self.group)
+    def straddlers(self) -> dict[str, int]:
+        """The number of units with more than one "group", and with more than one "stratum"."""
+        unit = np.zeros(0, dtype=np.intp) if self.unit is None else self.unit
+        codes = {"group": self.group[: len(unit)], "stratum": self.stratum[: len(unit)]}
+        return {
+            what: int(np.count_nonzero(np.bincount(unit, _homes(unit, code)[unit] != code)))
+            for what, code in codes.items()
+        }
 
     @cached_property
     def caution(self) -> Floats | float:

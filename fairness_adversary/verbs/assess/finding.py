@@ -22,7 +22,8 @@ class Limits:
             if estimate.value is None:
                 return Reason("value_undefined", metric=metric, group=name)
             # Unlike exact bounds, those from a standard error are not trusted in a small group.
-            if estimate.standard_error is not None and estimate.rows < FEWEST_ROWS:
+            rows = estimate.rows if estimate.units is None else estimate.units
+            if estimate.standard_error is not None and rows < FEWEST_ROWS:
                 return Reason("few_rows", metric=metric, group=name)
         found = breaches(
             list(estimates.values()),

@@ -5,83 +5,97 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness_adversary.data import Decisions
-from fairness_adversary.measuring.estimates import FEWEST_ROWS, Interval
+from fairness_adversary.measuring.blanks import sum_by_group
+from fairness_adversary.measuring.criteria import FOUR_FIFTHS, ratio_of
+from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate, Interval, ratio_bounds
+from fairness_adversary.measuring.margin import rows_to_cross
 from fairness_adversary.measuring.metrics import SELECTION_RATE
-from fairness_adversary.measuring.outcomes import require_column, tally, tally_groups
+from fairness_adversary.measuring.outcomes import require_column, tally_groups
 from fairness_adversary.results.assess import ImpactRow, ImpactTable
+from fairness_adversary.results.base import Reason
+from fairness_adversary.verbs.assess.groupings import Grouping
+
+Floats = NDArray[np.float64]
 
 _SMALL_SHARE = 0.02
 
 
-def impact_tables(decisions: Decisions, min_share: float) -> tuple[ImpactTable, ...]:
-    """One table for each attribute and, if there are several, one for their intersection."""
-    tallies = {}
-    if len(decisions.roles.group) > 1:
-        for column, (codes, names) in decisions.attributes.items():
-            tallies[column] = names, tally(decisions, codes, len(names))
-    tallies[" & ".join(decisions.roles.group)] = decisions.group_names, tally_groups(decisions)
-    favorable = int(np.count_nonzero(require_column(decisions, "decision")))
-    return tuple(
-        _table(attribute, names, counts, favorable, len(decisions), min_share)
-        for attribute, (names, counts) in tallies.items()
-    )
+def impact_table(grouping: Grouping, alpha: float) -> ImpactTable:
+    """Rows and favourable decisions are counted. Rates are weighted, and pool the strata."""
+    table, estimates = grouping.table, SELECTION_RATE.estimates(grouping.table)
+    hits, rows = SELECTION_RATE.counts(tally_groups(table))
+    used = [g for g in grouping.compared if estimates[g].value is not None]
+    rivals = _rivals([estimates[g] for g in used], alpha)
+    best = rivals[0].defined_value if rivals else 0
+    small = grouping.left_out | (rows < FEWEST_ROWS) | grouping.under_share(_SMALL_SHARE)
 
-
-def under_share(rows: NDArray[np.intp], share: float) -> NDArray[np.bool_]:
-    # Dividing keeps a group of exactly that share: 0.07 × 100 rounds to more than 7.
-    return np.asarray((rows > 0) & (rows / max(rows.sum(), 1) < share))
-
-
-def _table(
-    attribute: str,
-    names: Sequence[str],
-    counts: NDArray[np.intp],
-    all_favorable: int,
-    all_rows: int,
-    min_share: float,
-) -> ImpactTable:
-    hits, rows = SELECTION_RATE.counts(counts)
-    rates = hits / np.maximum(rows, 1)
-    left_out = under_share(rows, min_share)
-    small = left_out | (rows < FEWEST_ROWS) | under_share(rows, _SMALL_SHARE)
-    used = ~left_out & (rows > 0)
-    best = rates[used].max(initial=0)
-
-    def why_no_ratio(group: int) -> str | None:
-        if not used[group]:
-            return "It is under the minimum share." if rows[group] else "It has no rows."
-        return None if best > 0 else "No group has a favourable decision."
-
-    groups = tuple(
-        ImpactRow(
-            name=name,
+    def row(g: int, estimate: Estimate) -> ImpactRow:
+        reason = None if best > 0 else Reason("nobody_favoured")
+        if estimate.value is None or grouping.left_out[g]:
+            reason = Reason("impact_left_out" if grouping.left_out[g] else "impact_without_rows")
+        ratio = None if reason else ratio_of(estimate.defined_value, best)
+        return ImpactRow(
+            name=table.group_names[g],
             rows=int(rows[g]),
             favorable=int(hits[g]),
-            rate=float(rates[g]) if rows[g] else None,
-            impact_ratio=None if why_no_ratio(g) else float(rates[g] / best),
+            undecided=int(table.undecided[g]),
+            rate=estimate.value,
+            rate_interval=None if estimate.value is None else estimate.bounds(alpha / 2),
+            impact_ratio=ratio,
+            impact_ratio_interval=None if reason else _interval(estimate, rivals, len(used), alpha),
+            under_four_fifths=None if ratio is None else ratio < FOUR_FIFTHS,
             small=bool(small[g]),
-            left_out=bool(left_out[g]),
-            reason=why_no_ratio(g),
+            left_out=bool(grouping.left_out[g]),
+            reason=reason,
         )
-        for g, name in enumerate(names)
+
+    groups = tuple(row(g, estimate) for g, estimate in enumerate(estimates))
+    ratios = [group.impact_ratio for group in groups if group.impact_ratio is not None]
+    ratio = min(ratios) if len(ratios) > 1 else None
+    unknown_rows, unknown_hits, concealed = table.n_rows - int(rows.sum()), 0, None
+    if unknown_rows:
+        decision = require_column(table, "decision")
+        unknown_hits = int(sum_by_group(table, decision, weigh=False)[0])
+        if ratio is not None:
+            favoured, others = (sum_by_group(table, side) for side in (decision, ~decision))
+            totals = (favoured + others)[1:]
+            concealed = _ratio_range(favoured[1:][used], totals[used], favoured[0], others[0])
+    # With weights, how far a row moves the ratio depends on which row it is.
+    countable = ratio is not None and table.weight is None
+    omitted, changed = (
+        rows_to_cross(hits[used], rows[used], omit=omit) if countable else None
+        for omit in (True, False)
     )
-    ratio = float(rates[used].min() / best) if best > 0 and used.sum() > 1 else None
-    unknown_rows, unknown_hits = all_rows - int(rows.sum()), all_favorable - int(hits.sum())
-    concealed = None
-    if unknown_rows and ratio is not None:
-        concealed = _ratio_range(hits[used], rows[used], unknown_hits, unknown_rows - unknown_hits)
     return ImpactTable(
-        attribute=attribute,
+        attribute=grouping.attribute,
         groups=groups,
         ratio=ratio,
         unknown_rows=unknown_rows,
+        unknown_favorable=unknown_hits,
         ratio_range=concealed,
+        fewest_omitted=omitted,
+        fewest_changed=changed,
     )
 
 
+def _rivals(estimates: Sequence[Estimate], alpha: float) -> list[Estimate]:
+    """The best-off group, the runner-up, and any whose rate could be higher than theirs can."""
+    rivals: list[Estimate] = []
+    for estimate in sorted(estimates, key=lambda estimate: -estimate.defined_value):
+        if len(rivals) < 2 or estimate.bounds(alpha / 2)[1] > rivals[-1].bounds(alpha / 2)[1]:
+            rivals.append(estimate)
+    return rivals
+
+
+def _interval(own: Estimate, rivals: Sequence[Estimate], n_groups: int, alpha: float) -> Interval:
+    """It allows for not knowing which group is really the best off."""
+    lows = [ratio_bounds(own, rival, alpha / 2)[0] for rival in rivals if rival is not own]
+    high = 1 if own is rivals[0] else ratio_bounds(own, rivals[0], alpha / 2 / (n_groups - 1))[1]
+    return min([1.0, *lows]), min(1.0, high)
+
+
 def _ratio_range(
-    hits: NDArray[np.intp], rows: NDArray[np.intp], favorable: int, unfavorable: int
+    hits: Floats, rows: Floats, favorable: float, unfavorable: float
 ) -> Interval:
     """The ratios within reach if so many more decisions may each belong to any group.
 
@@ -90,13 +104,13 @@ def _ratio_range(
     """
     lowered, raised = hits / (rows + unfavorable), (hits + favorable) / (rows + favorable)
     rivals = np.where(np.eye(len(rows), dtype=bool), 0, raised).max(axis=1)
-    lowest = (lowered[rivals > 0] / rivals[rivals > 0]).min()
+    lowest = min(map(ratio_of, lowered[rivals > 0], rivals[rivals > 0]))
     floor = 1 - _lowest_ceiling(rows - hits, rows, favorable)
     ceiling = _lowest_ceiling(hits, rows, unfavorable)
-    return float(lowest), min(1.0, floor / ceiling)
+    return float(lowest), min(1.0, ratio_of(floor, ceiling))
 
 
-def _lowest_ceiling(hits: NDArray[np.intp], rows: NDArray[np.intp], misses: int) -> float:
+def _lowest_ceiling(hits: Floats, rows: Floats, misses: float) -> float:
     """How far the highest rate can be brought down by sharing out more misses."""
     order = np.argsort(-hits / rows)
     return float((np.cumsum(hits[order]) / (np.cumsum(rows[order]) + misses)).max())
