@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from measuring import print_header, print_row, timed
 
 import fairness_adversary as fa
+from measuring import print_header, print_row, timed
 
 PERMUTATIONS = 399
 
@@ -129,11 +129,15 @@ def clear(runs: int) -> None:
     }
     print_header("design", *edges, "opposite gaps", "no gap")
     for design in DESIGNS:
-        shares = [share(clears, runs, design, n, rates, **kept) for n, rates, kept in edges.values()]
+        shares = [
+            share(clears, runs, design, n, rates, **kept) for n, rates, kept in edges.values()
+        ]
         wide = gap | {"tolerance": 0.2}
         opposite = "–"
         if design.strata > 1:
-            opposite = f"{share(clears, runs, design, 2000, (0.65, 0.45), opposite=True, **wide):.1%}"
+            opposite = (
+                f"{share(clears, runs, design, 2000, (0.65, 0.45), opposite=True, **wide):.1%}"
+            )
         deserved = share(clears, runs // 8, design, 2000, (0.55, 0.55), **wide)
         print_row(design.name, *(f"{one:.1%}" for one in shares), opposite, f"{deserved:.0%}")
 
@@ -160,7 +164,9 @@ def speed(_: int) -> None:
     times = {name: [] for name in races}
     for _, (name, (cells, roles)) in itertools.product(range(8), races.items()):
         # A table keeps its sums and its hash, so each call gets a new one.
-        table, reading = timed(fa.Decisions.from_frame, cells, group="sex", decision="hired", **roles)
+        table, reading = timed(
+            fa.Decisions.from_frame, cells, group="sex", decision="hired", **roles
+        )
         times[name].append((timed(fa.assess, table, rng=0)[1], reading))
     print_header("table", "`assess`", "times plain", "with reading the frame", "times plain")
     medians = {
@@ -169,7 +175,10 @@ def speed(_: int) -> None:
     }
     for name, seconds in medians.items():
         pairs = zip(seconds, medians["a million plain rows"], strict=True)
-        print_row(name, *(cell for s, plain in pairs for cell in (f"{s * 1000:.0f} ms", f"{s / plain:.1f}")))
+        print_row(
+            name,
+            *(cell for s, plain in pairs for cell in (f"{s * 1000:.0f} ms", f"{s / plain:.1f}")),
+        )
 
 
 if __name__ == "__main__":

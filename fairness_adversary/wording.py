@@ -18,8 +18,8 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def ratio(value: float | None, digits: int = 3) -> str:
-    """With more digits wherever rounding would lift a ratio to four-fifths."""
-    while value is not None and value < 0.8 <= round(value, digits):
+    """With more digits wherever rounding would bring a ratio within four-fifths, either way up."""
+    while value is not None and 0.8 <= round(value, digits) <= 1.25 and not 0.8 <= value <= 1.25:
         digits += 1
     return number(value, digits)
 

@@ -78,6 +78,8 @@ class Decisions:
     stratum_names: tuple[str, ...] = field(default=(), kw_only=True)
     undecided: Mapping[str | None, int] = field(default_factory=dict, kw_only=True)
     """The rows left out for lack of a decision, by the name of their group (None if unknown)."""
+    undecided_weight: Mapping[str | None, float] = field(default_factory=dict, kw_only=True)
+    """The summed weight of those rows, if the table has weights."""
     _contents: Contents = field(default=_UNREAD, kw_only=True)
 
     def __post_init__(self) -> None:

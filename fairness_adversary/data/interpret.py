@@ -60,13 +60,13 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         count = read_amounts(frame[roles.count], reader, keep, whole=True)
         if not (keep := keep & (count > 0)).any():
             raise InputError(f"Every count in {roles.count!r} is zero.")
-    undecided: dict[str | None, int] = {}
+    dropped = np.zeros(len(frame), dtype=bool)
     decision = truth = score = None
     if roles.decision is not None:
         outcome = _read_decision(frame, roles, request, reader, keep)
         notes += outcome.notes
         decided = _decided(frame[roles.decision], outcome.values, keep, request, notes)
-        undecided, keep = _rows_by_group(attributes, keep & ~decided, count), keep & decided
+        dropped, keep = keep & ~decided, keep & decided
         decision = outcome.values[keep] == 1
         roles = replace(
             roles,
@@ -90,8 +90,13 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         "source_rows": np.flatnonzero(keep),
         "count": None if count is None else count[keep].astype(np.intp),
     }
+    weighed: dict[str | None, float] = {}
     if roles.weight is not None:
         arrays["weight"] = read_amounts(frame[roles.weight], reader, keep, whole=False)[keep]
+        # A row without a decision need not have a weight either. It then gets the mean.
+        given = reader.read(roles.weight).values
+        mass = np.where(np.isfinite(given) & (given >= 0), given, arrays["weight"].mean())
+        weighed = _rows_by_group(attributes, dropped, mass if count is None else mass * count)
     if roles.id is not None:
         require_unique_ids(frame[roles.id])
     frame = original
@@ -108,7 +113,8 @@ def interpret(table: Any, request: Request, source: Source | None = None) -> dic
         "frame": frame,
         "roles": roles,
         "group_names": group_names,
-        "undecided": undecided,
+        "undecided": {g: int(n) for g, n in _rows_by_group(attributes, dropped, count).items()},
+        "undecided_weight": weighed,
         "source": source,
         "notes": tuple(notes),
         "_contents": Contents.of(frame, roles, reading),
@@ -181,12 +187,12 @@ def _units_and_strata(
 
 def _rows_by_group(
     attributes: dict[str, Labels], rows: Bools, count: Floats | None
-) -> dict[str | None, int]:
+) -> dict[str | None, float]:
     if not rows.any():
         return {}
     group, names = intersect(attributes, rows)
     sizes = np.bincount(group + 1, None if count is None else count[rows], len(names) + 1)
-    return {name: int(size) for name, size in zip((None, *names), sizes, strict=True) if size}
+    return {name: float(size) for name, size in zip((None, *names), sizes, strict=True) if size}
 
 
 def _kept_groups(attributes: dict[str, Labels], request: Request, notes: list[str]) -> Bools:

@@ -8,13 +8,13 @@ side, and only for a row that lacks both its group and its outcome.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairness_adversary.measuring.clusters import Floats, quotient
+from fairness_adversary.measuring.clusters import Clusters, Floats, quotient
 from fairness_adversary.measuring.criteria import ratio_of
 from fairness_adversary.measuring.estimates import Estimate
 from fairness_adversary.measuring.metrics import Rate
@@ -31,7 +31,10 @@ _POSSIBLE = (*({outcome} for outcome in OUTCOMES), {"tn", "fn"}, {"fp", "tp"})
 def count_blanks(metric: Any, decisions: Decisions) -> dict[str, int]:
     """The rows that lack each role which the metric reads. A role without blanks is not listed."""
     counts = tally_groups(decisions)
-    found = {"group": decisions.n_rows - counts.sum(), "decision": np.sum(decisions.undecided)}
+    found = {
+        "group": decisions.n_rows - counts.sum(),
+        "decision": sum(decisions.undecided.values()),
+    }
     if not isinstance(metric, Rate):
         unused = counts.sum() - sum(estimate.rows for estimate in metric.estimates(decisions))
         for role in ("truth", "score") if unused else ():
@@ -39,6 +42,16 @@ def count_blanks(metric: Any, decisions: Decisions) -> dict[str, int]:
     elif metric.needs_truth:
         found["truth"] = counts[:, 4:].sum()
     return {role: int(rows) for role, rows in found.items() if rows}
+
+
+def undecided_groups(decisions: Decisions) -> dict[str, int]:
+    """The groups in which no row has a decision, with their rows. They could have any value."""
+    sizes = dict(zip(decisions.group_names, tally_groups(decisions).sum(axis=1), strict=True))
+    return {
+        name: rows
+        for name, rows in decisions.undecided.items()
+        if name is not None and not sizes.get(name)
+    }
 
 
 def with_blanks(metric: Any, decisions: Decisions, estimates: Sequence[Estimate]) -> list[Estimate]:
@@ -85,7 +98,9 @@ class Fillings:
         if within and decisions.stratum is not None:
             n_strata, cell = len(decisions.stratum_names), decisions.stratum * (n_groups + 1) + cell
         shape = n_strata, n_groups + 1, len(_POSSIBLE)
-        sums = np.bincount(cell * shape[2] + outcome_codes(decisions), _mass(decisions), math.prod(shape))
+        sums = np.bincount(
+            cell * shape[2] + outcome_codes(decisions), _mass(decisions), math.prod(shape)
+        )
         ungrouped, grouped = np.split(sums.reshape(shape).astype(float), [1], axis=1)
 
         def leaning(wanted: set[str], unwanted: set[str]) -> tuple[Floats, Floats]:
@@ -95,7 +110,10 @@ class Fillings:
             return (grouped + ungrouped) @ np.array(can), grouped @ np.array(must)
 
         hit, miss = set(rate.hits), set(rate.among) - set(rate.hits)
-        (most_misses, fewest_hits), (most_hits, fewest_misses) = leaning(miss, hit), leaning(hit, miss)
+        (most_misses, fewest_hits), (most_hits, fewest_misses) = (
+            leaning(miss, hit),
+            leaning(hit, miss),
+        )
         totals = np.stack([fewest_hits + most_misses, most_hits + fewest_misses])
         return cls(np.stack([fewest_hits, most_hits]), totals, _undecided(decisions))
 
@@ -121,12 +139,24 @@ class Fillings:
             for e, (low, high) in zip(estimates, ends.tolist(), strict=True)
         ]
 
-    def typical_shift(self, pair: tuple[int, int]) -> float:
-        """The root mean square over the strata of a bound on how far blanks move a pair's gap."""
-        hits, totals = self.hits[..., pair], self.totals[..., pair]
-        weights = stratum_weights(totals.max(axis=0))
-        lowered, raised = quotient(hits, totals)
-        return math.sqrt(weights @ np.abs(raised - lowered).sum(axis=1).clip(max=1) ** 2)
+    def typical_shift(self, pair: tuple[int, int], known: Clusters) -> float:
+        """The root mean square over the strata of how far blanks could move this pair's gap."""
+        seen = np.diff(known.cell_rates).ravel() * known.cell_totals.all(axis=1)
+        shifts, sizes = np.zeros(len(seen)), known.cell_totals
+        for way in ([0, 1], [1, 0]):
+            hits, totals = (sums[way, :, list(pair)].T for sums in (self.hits, self.totals))
+            moved = np.abs(np.diff(quotient(hits, totals)).ravel() - seen) * totals.all(axis=1)
+            shifts, sizes = np.maximum(shifts, moved), np.maximum(sizes, totals)
+        weights = stratum_weights(sizes)
+        # With m undecided rows, a cell of n moves by m / (n + m), whose square is at most m / 4n.
+        room = np.maximum(weights @ known.cell_rates, 1 - weights @ known.cell_rates)
+        squares = quotient(weights[:, None], sizes).max(axis=0) * self.undecided[list(pair)] / 4
+        return math.sqrt(weights @ shifts**2) + float(room @ np.sqrt(squares))
+
+    @property
+    def comparable(self) -> int:
+        """The number of strata that could hold two groups."""
+        return int(np.sum(np.count_nonzero(self.totals.max(axis=0), axis=1) > 1))
 
 
 def _stretched(estimate: Estimate, amount: float) -> Estimate:
@@ -159,4 +189,12 @@ def sum_by_group(decisions: Decisions, chosen: Any, weigh: bool = True) -> Float
 
 
 def _undecided(decisions: Decisions) -> Floats:
-    raise NotImplementedError
+    """The weight of the undecided rows that could belong to each group."""
+    amounts: Mapping[str | None, float] = decisions.undecided
+    if amounts and decisions.weight is not None:
+        usual = float(decisions.weight.mean())
+        known = decisions.undecided_weight
+        amounts = {name: known.get(name, rows * usual) for name, rows in amounts.items()}
+    return np.array(
+        [amounts.get(name, 0) + amounts.get(None, 0) for name in decisions.group_names], dtype=float
+    )

@@ -72,7 +72,9 @@ class Clusters:
             return cls._counted(shape, cell, values, unit, count)
         ones = np.ones(len(cell))
         weight, count = (ones if c is None else c.astype(float) for c in (weight, count))
-        sums = dict(zip(_SUMS, (weight * values, weight, weight**2, ones), strict=True))
+        sums: dict[str, Any] = dict(
+            zip(_SUMS, (weight * values, weight, weight**2, ones), strict=True)
+        )
         if unit is None:
             return cls(shape=shape, cell=cell, copies=count, **sums)
         sums = {name: column * count for name, column in sums.items()}
@@ -95,7 +97,7 @@ class Clusters:
         else:
             entry, cell, unit = _entries(unit, cell)
             both = np.bincount(2 * entry + hit, count, 2 * len(cell)).astype(np.intp, copy=False)
-            hits, rows, copies = both[1::2], both[::2] + both[1::2], np.ones(len(cell))
+            hits, rows, copies = both[1::2], both[::2] + both[1::2], np.ones_like(cell)
             base = int(rows.max(initial=0)) + 1
             if unit is None and shape[0] * shape[1] * base**2 < 2**62:
                 kinds, copies = np.unique((cell * base + rows) * base + hits, return_counts=True)
@@ -117,7 +119,9 @@ class Clusters:
     def independent(self) -> bool:
         """Is every unit one row, a hit or a miss, and are all of one weight?"""
         alike = (self.rows == 1).all() and (self.totals == self.totals[:1]).all()
-        return bool(alike and self.unit is None and (self.hits * (self.totals - self.hits) == 0).all())
+        return bool(
+            alike and self.unit is None and (self.hits * (self.totals - self.hits) == 0).all()
+        )
 
     @cached_property
     def unit_in_stratum(self) -> Ints | None:
@@ -239,7 +243,9 @@ class Clusters:
         if self.unit is None:
             return self
         entry, cell, unit = _entries(self.unit, self.cell)
-        sums = {name: np.bincount(entry, getattr(self, name), len(cell)) for name in _SUMS}
+        sums: dict[str, Any] = {
+            name: np.bincount(entry, getattr(self, name), len(cell)) for name in _SUMS
+        }
         merged = replace(self, cell=cell, unit=unit, copies=np.ones(len(cell)), **sums)
         return merged._take(merged.rows > 0)
 

@@ -18,7 +18,6 @@ _BAR = Fraction(4, 5)
 #: Lifting the ratio tries this many changes to each group as the one that sets the best rate.
 _MOST_STEPS = 1000
 _MOST_WORK = 1_000_000
-_LARGEST_SAFE_ROWS = 10**9
 
 
 def rows_to_cross(hits: Ints, rows: Ints, *, omit: bool) -> int | None:
@@ -70,8 +69,7 @@ def _lifting(hits: Ints, rows: Ints, omit: bool) -> int | None:
 
 
 def _cheapest_ceiling(hits: Ints, rows: Ints, omit: bool, steps: int) -> int | None:
-    kind = np.intp if rows.max() <= _LARGEST_SAFE_ROWS else object
-    h, n = hits.astype(kind)[:, None], rows.astype(kind)[:, None]
+    h, n = hits[:, None], rows[:, None]
     change = np.arange(-steps, steps + 1)
     new_hits = h + (np.minimum(change, 0) if omit else change)
     new_rows = n - (np.abs(change) if omit else 0 * change)

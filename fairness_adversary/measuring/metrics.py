@@ -13,7 +13,12 @@ from numpy.typing import NDArray
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.clusters import Clusters
 from fairness_adversary.measuring.estimates import Estimate
-from fairness_adversary.measuring.outcomes import OUTCOMES, outcome_codes, require_column, tally_groups
+from fairness_adversary.measuring.outcomes import (
+    OUTCOMES,
+    outcome_codes,
+    require_column,
+    tally_groups,
+)
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions

@@ -38,7 +38,8 @@ def common_estimates(pair: Clusters) -> list[Estimate] | None:
     else:
         slots, n_slots = 2 * pair.unit + pair.group, 2 * int(pair.unit.max()) + 2
         residuals, reweighted = (
-            np.bincount(slots, x, n_slots).reshape(-1, 2) for x in (residuals, reweighted)
+            np.bincount(slots, x, n_slots).astype(float).reshape(-1, 2)
+            for x in (residuals, reweighted)
         )
         caution = 1 + (reweighted.prod(axis=1) > 0)  # As in `Clusters.caution`.
         variances, squares = caution @ residuals**2, (reweighted**2).sum(axis=0)
@@ -47,7 +48,9 @@ def common_estimates(pair: Clusters) -> list[Estimate] | None:
     rows = pair.by_cell(pair.rows)[weights > 0].sum(axis=0)
     return [
         Estimate(value=value, rows=round(counted), trials=precision, units=effective)
-        for value, counted, precision, effective in np.transpose([values, rows, trials, units]).tolist()
+        for value, counted, precision, effective in np.transpose(
+            [values, rows, trials, units]
+        ).tolist()
     ]
 
 

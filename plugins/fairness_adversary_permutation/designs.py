@@ -19,8 +19,6 @@ from fairness_adversary_permutation.pvalues import holm, permutation_pvalue, sha
 #: Past this much work for one permutation, the statistic's limiting distribution stands alone.
 _MOST_STEPS = 6_000
 _MOST_DRAWS = 1_000
-#: NumPy's hypergeometric draws stop here.
-MOST_SHUFFLED_ROWS = 10**9
 _BATCH_CELLS = 1 << 20
 
 
@@ -53,7 +51,7 @@ class Scores:
         clusters, (n_strata, n_groups) = self.clusters, self.clusters.shape
         algebra = (n_strata + n_groups) * n_groups**2 // 4
         few_draws = n_strata * n_groups <= _MOST_DRAWS and algebra <= _MOST_STEPS
-        if clusters.independent and few_draws and clusters.copies.sum() < MOST_SHUFFLED_ROWS:
+        if clusters.independent and few_draws:
             return self._judge(*self._shuffle_rows(n_resamples, rng))
         limiting = self.limiting()
         # A unit in two groups or strata cannot take another unit's place.
@@ -80,7 +78,9 @@ class Scores:
         common = float(_length(self.scores.sum(axis=0), np.stack([pooled, own])).min())
         freedom = max(int(np.linalg.matrix_rank(pooled, 1e-9 * np.trace(pooled))), 1)
 
-        squares = np.stack([self._pooled_squares, clusters.by_cell(self.residuals**2 * clusters.caution)])
+        squares = np.stack(
+            [self._pooled_squares, clusters.by_cell(self.residuals**2 * clusters.caution)]
+        )
         each = _stratum_lengths(self.scores, self.totals, squares).min(axis=0)
         strata, compared = np.full(len(each), np.nan), self.freedoms > 0
         strata[compared] = holm(chdtrc(self.freedoms[compared], each[compared]))
@@ -129,7 +129,9 @@ class Scores:
             return _covariance(self.totals, clusters.by_cell(residuals**2))
         contributions = np.array(
             [
-                np.bincount(clusters.unit, residuals * ((clusters.group == g) - share[clusters.stratum]))
+                np.bincount(
+                    clusters.unit, residuals * ((clusters.group == g) - share[clusters.stratum])
+                )
                 for g, share in enumerate(shares.T)
             ]
         )
@@ -159,9 +161,11 @@ class Scores:
         columns = np.column_stack([residuals, totals, self.residuals[units] ** 2])
 
         def measure(batch: Labels) -> tuple[Floats, Floats]:
-            return _lengths(*np.moveaxis(cell_sums(batch, stratum, columns, *clusters.shape), -1, 0))
+            return _lengths(
+                *np.moveaxis(cell_sums(batch, stratum, columns, *clusters.shape), -1, 0)
+            )
 
-        splits = tuple(np.flatnonzero(np.diff(stratum)) + 1)
+        splits = tuple((np.flatnonzero(np.diff(stratum)) + 1).tolist())
         at_once = _BATCH_CELLS // (sum(clusters.shape) * clusters.shape[1]) + 1
         prepared = Prepared(clusters.group[units].astype(np.int32), measure, splits, at_once)
         common, each = zip(*map(measure, labellings(prepared, n_resamples, rng)), strict=True)
@@ -187,7 +191,9 @@ def _lengths(scores: Floats, totals: Floats, squares: Floats) -> tuple[Floats, F
 def _covariance(totals: Floats, squares: Floats) -> Floats:
     """Of the groups' scores. A residual adds to its own group's, and takes a share from all."""
     shares = _quotient(totals, totals.sum(axis=-1, keepdims=True))
-    mixed = np.swapaxes(shares, -1, -2) @ (squares - shares * squares.sum(axis=-1, keepdims=True) / 2)
+    mixed = np.swapaxes(shares, -1, -2) @ (
+        squares - shares * squares.sum(axis=-1, keepdims=True) / 2
+    )
     own = squares.sum(axis=-2)[..., None] * np.eye(totals.shape[-1])
     return np.asarray(own - mixed - np.swapaxes(mixed, -1, -2))
 
@@ -195,14 +201,16 @@ def _covariance(totals: Floats, squares: Floats) -> Floats:
 def _length(scores: Floats, covariance: Floats) -> Floats:
     """The scores sum to zero, so the covariance is singular, and a ridge lets it be inverted."""
     scale = np.trace(covariance, axis1=-2, axis2=-1)[..., None, None]
-    ridged = covariance + (1e-11 * np.abs(scale) + 1e-18) * np.eye(scores.shape[-1])
-    column = np.broadcast_to(scores, np.broadcast_shapes(scores.shape, ridged.shape[:-1]))[..., None]
-    return np.maximum((column * np.linalg.solve(ridged, column)).sum(axis=(-2, -1)), 0)
+    ridged = covariance + (1e-11 * np.abs(scale) + 1e-100) * np.eye(scores.shape[-1])
+    column = np.broadcast_to(scores, np.broadcast_shapes(scores.shape, ridged.shape[:-1]))[
+        ..., None
+    ]
+    return np.asarray((column * np.linalg.solve(ridged, column)).sum(axis=(-2, -1)).clip(min=0))
 
 
 def _stratum_lengths(scores: Floats, totals: Floats, squares: Floats) -> Floats:
     """Within one stratum the same statistic is Cochran's Q, which needs no inverse."""
-    floor = 1e-9 * squares.sum(axis=-1, keepdims=True) + 1e-18
+    floor = 1e-9 * squares.sum(axis=-1, keepdims=True) + 1e-100
     weights, shifts = totals**2 / (squares + floor), _quotient(scores, totals)
     centre = _quotient((weights * shifts).sum(axis=-1), weights.sum(axis=-1))
     return np.asarray((weights * (shifts - centre[..., None]) ** 2).sum(axis=-1))

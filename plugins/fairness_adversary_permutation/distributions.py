@@ -45,7 +45,13 @@ class ScoreDistribution:
         above = np.bincount(labels[cut:], minlength=len(sizes))
         reason = f"it has no {'positives' if self.truth else 'negatives'} with a score"
         return [
-            fa.Estimate(value=count / size, rows=size, picked=True, reach=(1 / size, 1 / size), limits=(0.0, 1.0))
+            fa.Estimate(
+                value=count / size,
+                rows=size,
+                picked=True,
+                reach=(1 / size, 1 / size),
+                limits=(0.0, 1.0),
+            )
             if size
             else fa.Estimate(value=None, rows=0, reason=reason)
             for count, size in zip(above.tolist(), sizes.tolist(), strict=True)

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_permutation.designs import MOST_SHUFFLED_ROWS, Scores
+from fairness_adversary_permutation.designs import Scores
 from fairness_adversary_permutation.distributions import ScoreDistribution, compare_distributions
 from fairness_adversary_permutation.pvalues import (
     Floats,
@@ -85,8 +85,7 @@ class _Groups:
         table = self.decisions
         if any(column is not None for column in (table.unit, table.weight, table.stratum)):
             return True
-        tallied = isinstance(self.metric, fa.Rate | MeanOfRates)
-        return table.count is not None and not (tallied and table.count.sum() < MOST_SHUFFLED_ROWS)
+        return table.count is not None and not isinstance(self.metric, fa.Rate | MeanOfRates)
 
     def by_design(self) -> fa.Evidence:
         """Whole units are shuffled, within each stratum."""
@@ -103,13 +102,18 @@ class _Groups:
 
         outcome = scores.test(self.n_resamples, self.rng)
         pairs = [
-            guarded(Scores(clusters.of_groups(pair)).limiting().pvalue, [self.estimates[g] for g in pair])
+            guarded(
+                Scores(clusters.of_groups(pair)).limiting().pvalue,
+                [self.estimates[g] for g in pair],
+            )
             if len(self.codes) > 2
             else 0.0
             for pair in self.pairs
         ]
         overall = outcome.statistic, guarded(outcome.pvalue, self.estimates), holm(np.array(pairs))
-        evidence = self.evidence(overall, _small_sample_notes(self.estimates, isinstance(self.metric, fa.Rate)))
+        evidence = self.evidence(
+            overall, _small_sample_notes(self.estimates, isinstance(self.metric, fa.Rate))
+        )
         if self.decisions.stratum is None:
             return evidence
         strata = {s: p for s, p in enumerate(outcome.strata.tolist()) if not np.isnan(p)}

@@ -50,7 +50,7 @@ class ClassMeans:
             )
         )
         self.rows, self.gain, self.limits = rows.round().astype(int), gain, limits
-        used = (slots >= 0) & totals.all(axis=1)[group]
+        used = (slots >= 0) & (totals.min(axis=1) > 0)[group]
         levers = gain * totals.sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
         influence = (outcomes - self.means.ravel()[slots]) * levers.ravel()[slots]
         pseudo = self.means.mean(axis=1)[group] + influence

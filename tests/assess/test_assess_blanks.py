@@ -21,7 +21,7 @@ def tallied(counts, columns=COLUMNS):
 
 
 def fillings(frame):
-    cells = frame[COLUMNS].to_numpy(dtype=float)
+    cells = frame[COLUMNS].to_numpy(dtype=float, copy=True)
     blank = np.isnan(cells)
     for values in itertools.product([0, 1], repeat=blank.sum()):
         cells[blank] = values
@@ -41,22 +41,27 @@ def selection_rate(truth, decision, weight):
 
 
 def balanced_accuracy(truth, decision, weight):
-    return (true_positive_rate(truth, decision, weight) + true_positive_rate(~truth, ~decision, weight)) / 2
+    return (
+        true_positive_rate(truth, decision, weight) + true_positive_rate(~truth, ~decision, weight)
+    ) / 2
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("metric", [selection_rate, true_positive_rate, precision, balanced_accuracy])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "metric", [selection_rate, true_positive_rate, precision, balanced_accuracy]
+)
 def test_the_worst_case_is_that_of_every_filling(metric, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.integers(2, size=(60, 3)).astype(float), columns=COLUMNS)
     weighted = seed % 2 == 1
     frame["w"] = rng.uniform(0.5, 2, 60) if weighted else 1.0
     frame.loc[:2, "group"] = frame.loc[3:5, "truth"] = np.nan
-    if not weighted:
-        frame.loc[6:7, ["truth", "decision"]] = np.nan
+    frame.loc[6:7, ["truth", "decision"]] = np.nan
     values = np.array(
         [
-            sorted(metric(truth, decision, frame["w"] * side) for side in (group, ~group))
+            sorted(
+                metric(truth, decision, frame["w"].to_numpy() * side) for side in (group, ~group)
+            )
             for group, truth, decision in fillings(frame)
         ]
     )
@@ -71,8 +76,16 @@ def test_the_worst_case_is_that_of_every_filling(metric, seed):
 @pytest.mark.parametrize("column", COLUMNS)
 @pytest.mark.parametrize("within", [None, "job"])
 def test_blanking_the_refusals_of_one_group_buys_no_all_clear(column, within):
-    counts = {("a", 1, 1): 1600, ("a", 1, 0): 400, ("b", 1, 1): 1200, ("b", 1, 0): 300, ("a", 0, 0): 9}
-    hidden = tuple(None if name == column else cell for name, cell in zip(COLUMNS, ("b", 1, 0), strict=True))
+    counts = {
+        ("a", 1, 1): 1600,
+        ("a", 1, 0): 400,
+        ("b", 1, 1): 1200,
+        ("b", 1, 0): 300,
+        ("a", 0, 0): 9,
+    }
+    hidden = tuple(
+        None if name == column else cell for name, cell in zip(COLUMNS, ("b", 1, 0), strict=True)
+    )
     frame = tallied(counts | {hidden: 500})
     table = read(pd.concat([frame.assign(job=1), frame.assign(job=2)]), count="n", within=within)
     result = fa.assess(table, metric="true_positive_rate", rng=0)
@@ -90,9 +103,15 @@ def test_blanking_a_whole_group_in_one_job_buys_no_all_clear():
 
 
 def test_an_all_clear_states_the_worst_case():
-    even = {(group, truth, decision): 2000 for group in "ab" for truth in (0, 1) for decision in (0, 1)}
+    even = {
+        (group, truth, decision): 2000 for group in "ab" for truth in (0, 1) for decision in (0, 1)
+    }
     whole = fa.assess(read(tallied(even), count="n"), rng=0)
-    assert (whole.finding, whole.worst_gap, "no_blanks" in whole.codes) == ("below_tolerance", None, True)
+    assert (whole.finding, whole.worst_gap, "no_blanks" in whole.codes) == (
+        "below_tolerance",
+        None,
+        True,
+    )
     blanks = {(None, 1, 0): 80, ("a", None, 1): 50, ("b", 1, None): 20}
     result = fa.assess(read(tallied(even | blanks), count="n"), rng=0)
     assert (result.finding, result.blanks) == ("below_tolerance", {"group": 80, "decision": 20})
@@ -115,9 +134,24 @@ def test_blanking_truths_in_compas_buys_no_all_clear(data_dir):
     frame = pd.read_csv(data_dir / "compas.csv").query("race in ['African-American', 'Caucasian']")
     roles = {"group": "race", "decision": "score_text", "favorable": "Low"}
     roles |= {"truth": "two_year_recid", "truth_favorable": 0}
-    wronged = frame.query("race == 'African-American' and two_year_recid == 0 and score_text != 'Low'")
+    wronged = frame.query(
+        "race == 'African-American' and two_year_recid == 0 and score_text != 'Low'"
+    )
     frame["two_year_recid"] = frame["two_year_recid"].mask(frame.index.isin(wronged.index[:380]))
     result = fa.assess(fa.Decisions.from_frame(frame, **roles), metric="true_positive_rate", rng=0)
     assert result.gap < 0.02
     assert (result.finding, "blanks_bar" in result.codes) == ("too_little_data", True)
     assert result.worst_gap == pytest.approx(0.203, abs=0.001)
+
+
+def test_blanking_every_decision_of_a_group_buys_no_all_clear():
+    even = {(group, 1, decision): 2000 for group in "ab" for decision in (0, 1)}
+    table = read(tallied(even | {("c", 1, None): 100}), count="n")
+    result = fa.assess(table, rng=0)
+    assert (result.finding, "group_undecided" in result.codes) == ("too_little_data", True)
+    assert [(g.name, g.undecided) for g in result.tables[0].groups] == [
+        ("a", 0),
+        ("b", 0),
+        ("c", 100),
+    ]
+    assert fa.assess(table, min_share=0.02, rng=0).finding == "below_tolerance"

@@ -30,11 +30,11 @@ def columns(n=240):
 @pytest.mark.parametrize(
     ("a", "b", "finding", "words"),
     [
-        ((150, 200), (90, 200), "gap_shown", "Gap shown: selection rate is 0.750 for 'a'"),
+        ((150, 200), (90, 200), "gap_shown", "Groups differ: selection rate is 0.750 for 'a'"),
         ((10, 20), (10, 20), "too_little_data", "Too little data"),
         ((1000, 2000), (1005, 2000), "below_tolerance", "below the tolerance of 0.1:"),
         ((5000, 10000), (5300, 10000), "below_tolerance", "though not zero"),
-        ((300, 5000), (150, 5000), "gap_shown", "Gap shown:"),
+        ((300, 5000), (150, 5000), "gap_shown", "Groups differ:"),
     ],
 )
 def test_the_three_findings(a, b, finding, words):
@@ -83,7 +83,7 @@ def test_the_headline_quotes_the_part_that_shows_the_gap():
         decision=np.repeat([0, 1] * 4, counts),
     )
     result = fa.assess(decisions, metric="equalized_odds", rng=0)
-    assert result.headline.startswith("Gap shown: false positive rate is 0.400 for 'b'")
+    assert result.headline.startswith("Groups differ: false positive rate is 0.400 for 'b'")
     assert (result.gap, result.pvalue) == (0.5, 2 / 10_000)
 
 

@@ -38,14 +38,19 @@ def test_a_race_is_not_hidden_because_its_halves_are_small():
 def test_several_group_columns_share_one_alpha():
     """Unadjusted, these five nearly independent tests would reject one time in five."""
     rng, cells = np.random.default_rng(0), list(itertools.product("ab", repeat=4))
-    tables = (read({cell: (rng.binomial(40, 0.5), 40) for cell in cells}, "wxyz") for _ in range(100))
+    tables = (
+        read({cell: (rng.binomial(40, 0.5), 40) for cell in cells}, "wxyz") for _ in range(100)
+    )
     assert sum(fa.assess(table, n_resamples=199, rng=rng).pvalue <= 0.05 for table in tables) <= 9
 
 
 def test_a_ratio_just_under_four_fifths_is_marked_and_never_rounded_up(tmp_path):
     result = fa.assess(read({"F": (1999, 5000), "M": (2500, 5000)}), rng=0)
     assert [group.under_four_fifths for group in result.tables[0].groups] == [True, False]
-    for output in (str(result), re.sub(r"<(style|svg).*?</\1>|<.*?>", " ", result.to_html(), flags=re.S)):
+    for output in (
+        str(result),
+        re.sub(r"<(style|svg).*?</\1>|<.*?>", " ", result.to_html(), flags=re.S),
+    ):
         assert "0.7996" in output
         assert "under four-fifths" in output
         assert not re.search(r"\b0\.800?\b", output)
@@ -67,7 +72,9 @@ def test_impact_intervals_cover_although_the_best_group_is_picked_from_the_data(
         low, high = np.transpose([group.impact_ratio_interval for group in table.groups])
         misses += (rates / 0.5 < low) | (rates / 0.5 > high)
     assert misses.max() <= 10
-    assert table.groups[0].rate_interval == pytest.approx(stats.binomtest(hits[0], 80).proportion_ci())
+    assert table.groups[0].rate_interval == pytest.approx(
+        stats.binomtest(hits[0], 80).proportion_ci()
+    )
 
 
 def fewest_by_search(hits, rows, omit):

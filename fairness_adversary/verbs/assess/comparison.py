@@ -42,7 +42,12 @@ def compare(
     )
     compared = [g for g, group in enumerate(groups) if group.value is not None and not left_out[g]]
     pairs = tuple(
-        pair_of([names[a], names[b]], [estimates[a], estimates[b]], adjusted(evidence.pairs.get((a, b)), n_tests), alpha)
+        pair_of(
+            [names[a], names[b]],
+            [estimates[a], estimates[b]],
+            adjusted(evidence.pairs.get((a, b)), n_tests),
+            alpha,
+        )
         for a, b in itertools.combinations(compared if pairwise else [], 2)
     )
     gap, ratio = gap_and_ratio([[estimates[g] for g in compared]])
@@ -104,7 +109,7 @@ def pair_of(
 
 
 def combine(parts: Sequence[Comparison], others: Sequence[Comparison]) -> Comparison:
-    """A run is as far from parity as the worst of the metric's parts, and of the other groupings."""
+    """A run is as far from parity as its worst part, under its worst grouping."""
     if len(parts) == 1 and not others:
         return parts[0]
 

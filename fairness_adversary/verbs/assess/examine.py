@@ -1,5 +1,6 @@
 """Examines one metric under one grouping: its values, its test, and what bars an all-clear."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,7 +43,7 @@ def examine(
     evidence = gather_evidence(tester, grouping.tested, context=context, rng=rng)
     comparison = compare(grouping, known, evidence, limits.alpha, n_tests, context.pairwise)
     estimates = with_blanks(context.metric, grouping.table, known)
-    has_blanks = any(estimate.with_blanks for estimate in estimates)
+    has_blanks = bool(grouping.undecided) or any(estimate.with_blanks for estimate in estimates)
     names, name = grouping.table.group_names, context.metric_name
 
     if grouping.table.stratum is None or comparison.gap is None:
@@ -55,6 +56,9 @@ def examine(
         strata = Strata(grouping, context, evidence, limits, n_tests, has_blanks)
         comparison, worst = strata.compare(comparison), strata.worst_gap_and_ratio()
         doubts = [strata.doubt(blanks) for blanks in ([True, False] if has_blanks else [False])]
+    if grouping.undecided:
+        worst = math.inf, None
+        doubts = [Reason("group_undecided", group=grouping.undecided[0]), doubts[-1]]
     if has_blanks:
         comparison = replace(comparison, worst_gap=worst[0], worst_ratio=worst[1])
     return Examination(comparison, doubts[0], doubts[-1], evidence.notes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairness_adversary.measuring.blanks import sum_by_group
+from fairness_adversary.measuring.blanks import sum_by_group, undecided_groups
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS, ratio_of
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate, Interval, ratio_bounds
 from fairness_adversary.measuring.margin import rows_to_cross
@@ -38,7 +38,7 @@ def impact_table(grouping: Grouping, alpha: float) -> ImpactTable:
             name=table.group_names[g],
             rows=int(rows[g]),
             favorable=int(hits[g]),
-            undecided=int(table.undecided[g]),
+            undecided=table.undecided.get(table.group_names[g], 0),
             rate=estimate.value,
             rate_interval=None if estimate.value is None else estimate.bounds(alpha / 2),
             impact_ratio=ratio,
@@ -50,6 +50,11 @@ def impact_table(grouping: Grouping, alpha: float) -> ImpactTable:
         )
 
     groups = tuple(row(g, estimate) for g, estimate in enumerate(estimates))
+    groups += tuple(
+        _undecided_row(name, size)
+        for name, size in undecided_groups(table).items()
+        if name not in table.group_names
+    )
     ratios = [group.impact_ratio for group in groups if group.impact_ratio is not None]
     ratio = min(ratios) if len(ratios) > 1 else None
     unknown_rows, unknown_hits, concealed = table.n_rows - int(rows.sum()), 0, None
@@ -78,6 +83,20 @@ def impact_table(grouping: Grouping, alpha: float) -> ImpactTable:
     )
 
 
+def _undecided_row(name: str, undecided: int) -> ImpactRow:
+    return ImpactRow(
+        name=name,
+        rows=0,
+        favorable=0,
+        undecided=undecided,
+        rate=None,
+        impact_ratio=None,
+        small=True,
+        left_out=False,
+        reason=Reason("impact_without_rows"),
+    )
+
+
 def _rivals(estimates: Sequence[Estimate], alpha: float) -> list[Estimate]:
     """The best-off group, the runner-up, and any whose rate could be higher than theirs can."""
     rivals: list[Estimate] = []
@@ -94,9 +113,7 @@ def _interval(own: Estimate, rivals: Sequence[Estimate], n_groups: int, alpha: f
     return min([1.0, *lows]), min(1.0, high)
 
 
-def _ratio_range(
-    hits: Floats, rows: Floats, favorable: float, unfavorable: float
-) -> Interval:
+def _ratio_range(hits: Floats, rows: Floats, favorable: float, unfavorable: float) -> Interval:
     """The ratios within reach if so many more decisions may each belong to any group.
 
     The lowest is attained: one group gets all the unfavourable ones, and another the rest.

@@ -1,5 +1,6 @@
 """What an assessment rests on and leaves out, as reason codes for its headline and its notes."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from fairness_adversary.verbs.assess.groupings import Grouping
 def on_omissions(decisions: Decisions, tables: Sequence[ImpactTable]) -> Iterator[str]:
     omitted = {
         "unknown_rows": tables[-1].unknown_rows,
-        "undecided_rows": int(np.sum(decisions.undecided)),
+        "undecided_rows": sum(decisions.undecided.values()),
         "small_groups": sum(group.left_out for table in tables for group in table.groups),
     }
     if any(omitted.values()):
@@ -26,14 +27,14 @@ def on_omissions(decisions: Decisions, tables: Sequence[ImpactTable]) -> Iterato
 def on_blanks(blanks: Mapping[str, int], overall: Comparison, *, bars_all_clear: bool) -> str:
     if not blanks:
         return Reason("no_blanks")
-    worst = Reason("blanks_worst", blanks=blanks, gap=overall.worst_gap, ratio=overall.worst_ratio)
+    gap = overall.worst_gap if overall.worst_gap != math.inf else None
+    worst = Reason("blanks_worst", blanks=blanks, gap=gap, lowest=overall.worst_ratio)
     return Reason.several([*([Reason("blanks_bar")] if bars_all_clear else []), worst]) or worst
 
 
 def on_design(
-    given: Decisions, table: Decisions, comparisons: Sequence[Comparison], *, cleared: bool
+    table: Decisions, comparisons: Sequence[Comparison], *, cleared: bool
 ) -> Iterator[str]:
-    """`table` is `given` without the roles that change nothing."""
     if table.unit is not None:
         units = int(np.count_nonzero(np.bincount(table.unit)))
         yield Reason("rests_on_units", rows=table.n_rows, units=units)

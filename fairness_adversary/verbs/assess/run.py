@@ -121,7 +121,9 @@ def assess(
     notes = [
         *given.notes,
         *metric_notes(measure.component, whole.tested),
-        *remarks.on_options(every, None if pairwise else _MOST_GROUPS_PAIRED, n_resamples, least_alpha),
+        *remarks.on_options(
+            every, None if pairwise else _MOST_GROUPS_PAIRED, n_resamples, least_alpha
+        ),
         *(note for one in examinations for note in one.notes),
         *remarks.on_rows(parts.values(), whole.tested),
     ]
@@ -133,11 +135,13 @@ def assess(
         notes.append(Reason("figure_undefined", metric=measure.name))
 
     tables = tuple(impact_table(grouping, alpha) for grouping in every)
-    caveats = list(remarks.on_omissions(table, tables))
+    caveats = [*given.warnings, *remarks.on_omissions(table, tables)]
     if finding == "below_tolerance" or only_blanks:
         caveats.append(remarks.on_blanks(blanks, overall, bars_all_clear=only_blanks))
-    caveats += remarks.on_design(given, table, comparisons, cleared=finding == "below_tolerance")
-    by_part = {g.attribute: {n: e.comparison for n, e in found.items()} for g, found in examined.items()}
+    caveats += remarks.on_design(table, comparisons, cleared=finding == "below_tolerance")
+    by_part = {
+        g.attribute: {n: e.comparison for n, e in found.items()} for g, found in examined.items()
+    }
     components = by_part.pop(whole.attribute)
     options = {"metric": measure.name, "test": tester.name, **vars(limits)}
     result = AssessResult(

@@ -45,7 +45,12 @@ class Strata:
         names, alpha = self.grouping.table.group_names, self.limits.alpha
         factor = self.n_tests / (1 - STRATA_ALPHA_SHARE)
         pairs = tuple(
-            pair_of([names[g] for g in codes], both, adjusted(self.evidence.pairs.get(codes), factor), alpha)
+            pair_of(
+                [names[g] for g in codes],
+                both,
+                adjusted(self.evidence.pairs.get(codes), factor),
+                alpha,
+            )
             for codes, both in self._common.items()
             if both
         )
@@ -96,7 +101,8 @@ class Strata:
         for stratum, doubt in own.items():
             if doubt and self._must_clear[stratum]:
                 yield Reason("in_stratum", stratum=table.stratum_names[stratum], doubt=doubt)
-        if any(own.values()) or len(own) < self._comparable.sum():
+        comparable = self._fillings.comparable if blanks else self._comparable.sum()
+        if any(own.values()) or len(own) < comparable:
             yield from (self._typical_doubt(codes, blanks) for codes in self._typical)
 
     def _typical_doubt(self, codes: Codes, blanks: bool) -> str | None:
@@ -105,11 +111,19 @@ class Strata:
         if found is None or found.covered < _LEAST_COVERED:
             return Reason("strata_too_small", **pair)
         limit, ratio_tolerance = self.limits.tolerance, self.limits.ratio_tolerance
-        if ratio_tolerance is not None:  # The gap at which two rates with this mean have that ratio.
+        if (
+            ratio_tolerance is not None
+        ):  # The gap at which two rates with this mean have that ratio.
             total = sum(estimate.defined_value for estimate in self._in_common(codes, False))
             limit = min(limit, total * ratio_tolerance / (2 - ratio_tolerance))
-        bound = found.bound + (self._fillings.typical_shift(codes) if blanks else 0)
-        return Reason("typical_gap_unproved", bound=bound, limit=limit, **pair) if bound > limit else None
+        bound = found.bound
+        if blanks:
+            bound += self._fillings.typical_shift(codes, self._clusters.of_groups(codes))
+        return (
+            Reason("typical_gap_unproved", bound=bound, limit=limit, **pair)
+            if bound > limit
+            else None
+        )
 
     @cached_property
     def _clusters(self) -> Clusters:
@@ -150,7 +164,7 @@ class Strata:
     def _pvalues(self) -> NDArray[np.float64]:
         pvalues = np.full(len(self._rows), np.nan)
         pvalues[list(self.evidence.strata)] = list(self.evidence.strata.values())
-        return np.minimum(pvalues * self.n_tests / STRATA_ALPHA_SHARE, 1)
+        return np.asarray(np.minimum(pvalues * self.n_tests / STRATA_ALPHA_SHARE, 1))
 
     @cached_property
     def _must_clear(self) -> NDArray[np.bool_]:
