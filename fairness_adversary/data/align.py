@@ -33,6 +33,9 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
     benchmark's threshold instead.
     """
     reference = _at_threshold_of(benchmark, reference)
+    if {*map(group_key, benchmark.group_names)}.isdisjoint(map(group_key, reference.group_names)):
+        # One table may have labels for the codes that both hold.
+        benchmark, reference = benchmark.with_group_labels({}), reference.with_group_labels({})
     tables = benchmark, reference
     names, groups = _shared_groups(benchmark, reference)
     features, notes = _shared_features(benchmark, reference)

@@ -69,6 +69,8 @@ class Reading:
     recoding: Recoding = field(default_factory=Recoding)
     at_median: bool = False
     """The threshold was not given, but worked out from the table."""
+    group_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By group column, the name that each code goes by."""
 
     def recoded(self, frame: pd.DataFrame) -> pd.DataFrame:
         return self.recoding.apply(frame, self.conventions)

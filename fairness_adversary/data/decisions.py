@@ -14,8 +14,9 @@ from fairness_adversary.data.arrays import Bools, Floats, Ints, read_only
 from fairness_adversary.data.contents import Contents, Reading, commonest_row
 from fairness_adversary.data.design import as_ids
 from fairness_adversary.data.frames import join_arrays
-from fairness_adversary.data.groups import JOINER
+from fairness_adversary.data.groups import JOINER, group_key, relabelled
 from fairness_adversary.data.interpret import interpret
+from fairness_adversary.data.labels import spell
 from fairness_adversary.data.leaks import restatement_notes
 from fairness_adversary.data.points import Encoding, describe_levels
 from fairness_adversary.data.request import Request, with_request_keywords
@@ -209,8 +210,11 @@ class Decisions:
         """Codes (-1 for unknown) and names for each group column on its own."""
         if len(self.roles.group) == 1:
             return {self.roles.group[0]: (self.group, self.group_names)}
-        attributes = self._contents.attributes.get().items()
-        return {name: (read_only(labels.codes), labels.names) for name, labels in attributes}
+        shown = self._contents.reading.group_labels
+        return {
+            name: (read_only(a.codes), tuple(relabelled(n, [name], shown) for n in a.names))
+            for name, a in self._contents.attributes.get().items()
+        }
 
     @cached_property
     def fingerprint(self) -> str:
@@ -220,7 +224,7 @@ class Decisions:
         """
         described = (
             self.roles,
-            self.group_names,
+            self.with_group_labels({}).group_names,
             list(self.frame),
             self.source and self.source.sha256,
         )
@@ -267,6 +271,33 @@ class Decisions:
         if len(order) != len(self):
             raise InputError(f"The permutation has {len(order):,} entries for {len(self):,} rows.")
         return self._with_cells_from("group", order)
+
+    def with_group_labels(self, labels: Mapping[str, Mapping[Any, str]]) -> Self:
+        """The same table, in which groups go by labels instead of the codes in their cells.
+
+        Parameters
+        ----------
+        labels
+            By group column, a label for each code, such as `{"sex": {0: "Female", 1: "Male"}}`.
+            They replace any earlier labels, so `{}` brings back the codes.
+        """
+        old = self._contents.reading.group_labels
+        new = {name: {spell(c): label for c, label in by.items()} for name, by in labels.items()}
+        if new == old:
+            return self
+        codes = {name: {label: code for code, label in by.items()} for name, by in old.items()}
+
+        def renamed(name: str) -> str:
+            return relabelled(relabelled(name, self.roles.group, codes), self.roles.group, new)
+
+        names = tuple(map(renamed, self.group_names))
+        if len(set(map(group_key, names))) < len(names):
+            raise InputError("Two groups would get one label. Give each code its own.")
+        return self._with(
+            replace(self._contents, reading=replace(self._contents.reading, group_labels=new)),
+            group_names=names,
+            undecided={name and renamed(name): rows for name, rows in self.undecided.items()},
+        )
 
     def without_decisions(self) -> Self:
         """The same rows without the decision and the score, which would give it away."""

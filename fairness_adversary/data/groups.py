@@ -21,6 +21,13 @@ def group_key(name: str) -> tuple[Any, ...]:
     return tuple(label_order(canonical(part)) for part in name.split(JOINER))
 
 
+def relabelled(name: str, columns: Sequence[str], labels: Mapping[str, Mapping[str, str]]) -> str:
+    """A group's name, with each part replaced by the label that its column has for it."""
+    parts = name.split(JOINER, len(columns) - 1)
+    pairs = zip(columns, parts, strict=False)
+    return JOINER.join(labels.get(column, {}).get(part, part) for column, part in pairs)
+
+
 def read_attribute(cells: pd.Series) -> Labels:
     codes, values = distinct(cells)
     if len(values) > _MAX_SPELLINGS:

@@ -78,7 +78,7 @@ def make_quota(
     require_groups(population)
     truths = find_criterion(criterion).truths
     names = population.group_names
-    target = Target(target_gap, target_ratio, favorable_rate, _shares(group_shares, names))
+    target = Target(target_gap, target_ratio, favorable_rate, _shares(group_shares, population))
 
     # Cells are laid out as (group, truth, decision); the last group and truth are "unknown".
     shape = (len(names) + 1, 3 if truths else 1, 2)
@@ -113,13 +113,16 @@ def _read_only(
 
 
 def _shares(
-    shares: Mapping[str, float] | None, names: tuple[str, ...]
+    shares: Mapping[str, float] | None, population: Decisions
 ) -> NDArray[np.float64] | None:
+    names, codes = population.group_names, population.with_group_labels({}).group_names
     if shares is None:
         return None
     if not hasattr(shares, "items"):
         raise InputError(f"Group shares map each of {list(names)} to its share; got {shares!r}.")
     given = {str(name): share for name, share in shares.items()}
+    if given.keys() != set(names) and given.keys() == set(codes):
+        names = codes
     if given.keys() != set(names):
         raise InputError(f"Give a share for each of the groups {list(names)}; got {list(given)}.")
     values = np.array([given[name] for name in names], dtype=float)

@@ -10,7 +10,7 @@ import pandas as pd
 
 import fairness_adversary as fa
 
-_ARRAY_NAMES = {"decision": "prediction", "truth": "truth", "score": "score"}
+_ARRAY_NAMES = {"decision": "prediction", "truth": "truth", "score": "score", "weight": "weight"}
 
 
 class Columns:

@@ -76,9 +76,9 @@ def demographic_disparity(table: fa.Decisions, parts: Iterable[Any]) -> float:
 
 
 def _measure(table: fa.Decisions, part: Any) -> tuple[Floats, Floats]:
-    """The part's value, and the rows behind it, in each group that has rows."""
+    """The part's value, and the rows or the weight behind it, in each group that has rows."""
     estimates = fa.find_component("metric", part).estimates(table)
-    measured = np.array([(e.value, e.rows) for e in estimates], dtype=np.float64)
+    measured = np.array([(e.value, e.weight or e.rows) for e in estimates], dtype=np.float64)
     values, rows = measured[fa.tally_groups(table).any(axis=1)].T
     return values, np.where(np.isnan(values), np.nan, rows)
 

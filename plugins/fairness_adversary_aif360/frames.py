@@ -22,7 +22,8 @@ def read_frames(data: Any, roles: dict[str, Any]) -> fa.Decisions:
     """
     first, second, *weights = data if isinstance(data, tuple) else (data, None)
     for given in (*weights, roles.pop("sample_weight", None)):
-        common_weight(given)
+        if common_weight(given) is None:
+            roles["weight"] = given
     index = first.index
     other = second.index if isinstance(second, pd.Series) else None
     if other is not None and other.names == index.names and not other.equals(index):
@@ -54,6 +55,7 @@ def read_frames(data: Any, roles: dict[str, Any]) -> fa.Decisions:
         label_name=label_name,
         codings=dict(_codings(decisions)),
         paired=paired,
+        weighted=bool(weights) and decisions.weight is not None,
     )
     return replace(decisions, origin=origin)
 
@@ -83,7 +85,7 @@ def _add_levels(columns: Columns, index: pd.Index) -> tuple[tuple[tuple[Any, str
 
 def build_frames(decisions: fa.Decisions, *, paired: bool = False) -> Any:
     """The form that the data came in, or else (X, y). Without decisions, their place holds None."""
-    decisions = with_known_group(decisions)
+    decisions = with_known_group(decisions.expanded())
     frame = decisions.to_frame().set_axis(decisions.frame.columns, axis="columns")
     for name, (codes, names) in decisions.attributes.items():
         if frame[name].nunique() != len(np.unique(codes)):  # One group is spelt in several ways.
@@ -111,7 +113,8 @@ def build_frames(decisions: fa.Decisions, *, paired: bool = False) -> Any:
     if origin.features is None:
         return labels("decision")
     kept = {name: frame[column].array for name, column, _ in origin.features if column in frame}
-    return pd.DataFrame(kept, index=index), labels("decision")
+    weights = [pd.Series(decisions.weight, index, name="sample_weight")] if origin.weighted else []
+    return pd.DataFrame(kept, index=index), labels("decision"), *weights
 
 
 def _plain_origin(decisions: fa.Decisions) -> FramesOrigin:
@@ -122,4 +125,5 @@ def _plain_origin(decisions: fa.Decisions) -> FramesOrigin:
         label_name=decisions.roles.decision,
         codings={},
         paired=False,
+        weighted=decisions.weight is not None,
     )

@@ -11,6 +11,7 @@ import pandas as pd
 
 import fairness_adversary as fa
 from fairness_adversary_aif360.columns import Columns
+from fairness_adversary_aif360.group_labels import as_codes, group_labels
 from fairness_adversary_aif360.origins import DatasetOrigin, Feature
 from fairness_adversary_aif360.weights import common_weight
 
@@ -18,15 +19,16 @@ from fairness_adversary_aif360.weights import common_weight
 _METADATA = ("label_maps", "protected_attribute_maps")
 _SHARED_BY_A_PAIR = (
     *("instance_names", "protected_attribute_names", "protected_attributes"),
-    *("favorable_label", "unfavorable_label"),
+    *("favorable_label", "unfavorable_label", "instance_weights"),
 )
 
 
 def read_pair(truth: Any, prediction: Any, *, roles: dict[str, Any]) -> fa.Decisions:
-    common_weight(prediction.instance_weights)
     _check_labels(prediction)
     for name in _SHARED_BY_A_PAIR:
-        if not np.array_equal(getattr(truth, name), getattr(prediction, name)):
+        ours, theirs = getattr(truth, name), getattr(prediction, name)
+        are_idle = name == "instance_weights" and common_weight(ours) and common_weight(theirs)
+        if not are_idle and not np.array_equal(ours, theirs):
             raise fa.InputError(
                 f"The truth and the prediction differ in their {name}. They must hold the same "
                 "rows in the same order, and differ only in labels and scores."
@@ -56,6 +58,7 @@ def read_dataset(dataset: Any, roles: dict[str, Any]) -> fa.Decisions:
         "decision": label,
         "truth": label if relabelled else None,
         "score": None if decision is None else _scores(dataset),
+        "weight": dataset.instance_weights if weight is None else None,
     }
     roles = columns.add_roles(defaults | roles)
     origin = DatasetOrigin(
@@ -67,11 +70,26 @@ def read_dataset(dataset: Any, roles: dict[str, Any]) -> fa.Decisions:
         privileged=_by_attribute(attributes, dataset.privileged_protected_attributes),
         unprivileged=_by_attribute(attributes, dataset.unprivileged_protected_attributes),
         names_column=names_column,
-        weight=weight,
+        weight=weight or 1.0,
         metadata={key: dataset.metadata[key] for key in _METADATA if key in dataset.metadata},
     )
     roles |= _favorable(columns, roles, label, origin)
-    return replace(columns.to_decisions(roles), origin=origin)
+    labels = group_labels(dataset)
+    if roles.get("keep_groups") is not None:
+        roles["keep_groups"] = as_codes(roles["keep_groups"], labels)
+    return _labelled(replace(columns.to_decisions(roles), origin=origin), labels)
+
+
+def _labelled(decisions: fa.Decisions, labels: dict[str, dict[float, str]]) -> fa.Decisions:
+    """aif360 never checks its maps against the codes, so the notes say what was assumed."""
+    labels = {name: names for name, names in labels.items() if name in decisions.roles.group}
+    notes = [
+        f"By the dataset's protected_attribute_maps, in {name!r}, "
+        + ", ".join(f"{code:g} is {label!r}" for code, label in sorted(names.items()))
+        + "."
+        for name, names in labels.items()
+    ]
+    return replace(decisions.with_group_labels(labels), notes=(*decisions.notes, *notes))
 
 
 def _check_labels(dataset: Any) -> None:

@@ -52,7 +52,11 @@ def adopt(metric: Any) -> fa.Compound | str | None:
         return _adopt_method(function, name)
     if getattr(sys.modules.get("aif360.sklearn.metrics"), name, None) is not function:
         return None
-    common_weight(keywords.pop("sample_weight", None))
+    if common_weight(keywords.pop("sample_weight", None)) is None:
+        raise fa.InputError(
+            "Row weights belong to the data, not to the metric. Pass them as "
+            "to_decisions(data, sample_weight=...)."
+        )
     keywords.pop("zero_division", None)  # An undefined value stays undefined here.
     if name in _PER_GROUP:
         _refuse_changes(function, keywords)

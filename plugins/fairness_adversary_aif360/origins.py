@@ -26,7 +26,7 @@ class DatasetOrigin:
     unprivileged: Mapping[str, tuple[float, ...]]
     #: The column that holds the instance names.
     names_column: str | None = None
-    #: The weight that every row has.
+    #: The weight that every row has, unless the table has weights of its own.
     weight: float = 1.0
     metadata: Mapping[str, Any]
 
@@ -42,3 +42,5 @@ class FramesOrigin:
     codings: Mapping[str, Any]
     #: The data were (y_true, y_pred).
     paired: bool
+    #: The data were (X, y, sample_weight), with weights that matter.
+    weighted: bool = False

@@ -37,7 +37,7 @@ def _by_default(decisions: fa.Decisions, favours_one: bool) -> NDArray[np.bool_]
     declared = origin.privileged if isinstance(origin, DatasetOrigin) else {}
     favours_one = favours_one or isinstance(origin, FramesOrigin)
     rows = np.ones(len(decisions), dtype=bool)
-    for attribute, (labels, names) in decisions.attributes.items():
+    for attribute, (labels, names) in decisions.with_group_labels({}).attributes.items():
         codes, values = codes_of(names), [_value(name) for name in names]
         if attribute in declared:
             chosen = np.isin(codes, declared[attribute])
@@ -51,7 +51,9 @@ def _by_default(decisions: fa.Decisions, favours_one: bool) -> NDArray[np.bool_]
 
 def _in_group(decisions: fa.Decisions, name: str) -> NDArray[np.bool_]:
     wanted = _values(name)
-    groups = [g for g, known in enumerate(decisions.group_names) if _values(known) == wanted]
+    groups: list[int] = []
+    for table in (decisions, decisions.with_group_labels({})):  # By label, or else by code.
+        groups = groups or [g for g, n in enumerate(table.group_names) if _values(n) == wanted]
     if not groups:
         raise fa.InputError(
             f"The privileged group {name!r} is not among the groups: "

@@ -24,7 +24,7 @@ def build_dataset(decisions: fa.Decisions, role: Literal["decision", "truth"]) -
         raise fa.InputError(
             f"An aif360 dataset cannot do without labels, and this table has no {role} column."
         )
-    decisions = with_known_group(decisions)
+    decisions = with_known_group(decisions.expanded())
     if isinstance(decisions.origin, DatasetOrigin):
         origin, frame = decisions.origin, decisions.to_frame()
     else:
@@ -55,7 +55,7 @@ def build_dataset(decisions: fa.Decisions, role: Literal["decision", "truth"]) -
         values = frame[column] if category is None else frame[column] == category
         dataset.features[:, position] = _complete(column, values)
     dataset.scores = _complete("score", scores)[:, None]
-    dataset.instance_weights *= origin.weight
+    dataset.instance_weights *= origin.weight if decisions.weight is None else decisions.weight
     return dataset
 
 

@@ -35,6 +35,7 @@ class FourFifths:
         # Where a rate has no denominator, fairlearn would make up a 0 for it.
         if Summary.of(criterion, "ratio", CRITERIA[criterion]).value(benchmark) is None:
             return False
+        benchmark = benchmark.expanded()
         decision = fa.require_column(benchmark, "decision")
         truth = (
             decision if criterion == "demographic_parity" else fa.require_column(benchmark, "truth")
@@ -45,6 +46,7 @@ class FourFifths:
             truth[known].astype(int),
             decision[known].astype(int),
             sensitive_features=benchmark.group[known],
+            sample_weight=None if benchmark.weight is None else benchmark.weight[known],
         )
         return bool(ratio >= self.ratio - _ROUNDING)
 

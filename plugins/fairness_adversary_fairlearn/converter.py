@@ -8,9 +8,10 @@ from typing import Any
 
 import fairness_adversary as fa
 from fairness_adversary_fairlearn.functions import adopt
-from fairness_adversary_fairlearn.weights import refuse_weights
+from fairness_adversary_fairlearn.weights import weights_matter
 
 _KEYS = ("y_true", "y_pred", "sensitive_features")
+_DESIGN_KEYS = {"sample_weight": "weight", "control_features": "within"}
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,20 @@ class Fairlearn:
     def to_decisions(self, data: Any, **roles: Any) -> fa.Decisions:
         from fairness_adversary_fairlearn.tables import read_arrays, read_dataset
 
-        refuse_weights(roles.pop("sample_weight", None))
+        keyed = data if isinstance(data, Mapping) and not _is_bunch(data) else {}
+        for key, role in _DESIGN_KEYS.items():
+            values = roles.pop(key, keyed.get(key))
+            if values is not None and (role != "weight" or weights_matter(values)):
+                roles.setdefault(role, values)
         if _is_bunch(data):
             return read_dataset(data["data"], data["target"], data.get("feature_names"), roles)
         if not isinstance(data, Mapping):
             if len(data) == 2:
                 return read_dataset(data[0], data[1], None, roles)
             data = dict(zip(_KEYS, data, strict=True))
-        refuse_weights(data.get("sample_weight"))
-        known = (*_KEYS, "sample_weight")
+        known = (*_KEYS, *_DESIGN_KEYS)
         if unknown := [repr(key) for key in data if key not in known and data[key] is not None]:
-            raise fa.InputError(f"Cannot use {', '.join(unknown)}; give only {', '.join(_KEYS)}.")
+            raise fa.InputError(f"Cannot use {', '.join(unknown)}; give only {', '.join(known)}.")
         return read_arrays(data.get("y_true"), data["y_pred"], data["sensitive_features"], roles)
 
     def from_decisions(self, decisions: fa.Decisions) -> dict[str, Any]:

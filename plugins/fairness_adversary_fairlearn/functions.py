@@ -19,7 +19,7 @@ from fairness_adversary_fairlearn.metrics import (
     Summary,
     derive,
 )
-from fairness_adversary_fairlearn.weights import refuse_weights
+from fairness_adversary_fairlearn.weights import weights_matter
 
 
 def adopt(metric: Any) -> Any:
@@ -32,7 +32,11 @@ def adopt(metric: Any) -> Any:
     if isinstance(metric, partial) and not metric.args:
         function, keywords = metric.func, dict(metric.keywords)
     weights = keywords.pop("sample_weight", None)
-    refuse_weights(weights)
+    if weights_matter(weights):
+        raise fa.InputError(
+            "Row weights belong to the data, not to the metric. Pass them as "
+            "to_decisions(data, sample_weight=...)."
+        )
     known = _adopt_summary(function, keywords) or _adopt_per_group(function, keywords)
     if known is None and weights is not None:
         # Equal weights change nothing, and would not fit one group's rows.

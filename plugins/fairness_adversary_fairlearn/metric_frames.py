@@ -30,11 +30,6 @@ _INSTEAD = "Pass the function, or the dictionary of functions, that it was built
 
 
 def adopt_metric_frame(frame: Any) -> fa.Compound:
-    if frame.control_levels:
-        raise fa.InputError(
-            "A MetricFrame with control_features compares groups within each stratum. "
-            "Assess the rows of each stratum on their own."
-        )
     table = frame.by_group
     columns = {table.name: table} if table.ndim == 1 else dict(table.items())
     results = {
@@ -46,7 +41,7 @@ def adopt_metric_frame(frame: Any) -> fa.Compound:
         raise fa.InputError("The MetricFrame only counts rows, so there is nothing to test.")
     parts = {metric.removeprefix("fairlearn."): metric for metric in results}
     summary = Summary(parts, name="MetricFrame", transform="difference")
-    return Several(parts, figure=_Confirmed(summary, results))
+    return Several(parts, figure=_Confirmed(summary, results, bool(frame.control_levels)))
 
 
 def _guess(name: str) -> str:
@@ -62,15 +57,26 @@ class _Confirmed:
 
     summary: Summary
     unconfirmed: Mapping[str, NDArray[np.float64]]
+    has_strata: bool
 
     def __call__(self, decisions: fa.Decisions) -> float | None:
+        tables = [decisions]
+        if self.has_strata:
+            if (stratum := decisions.stratum) is None:
+                raise fa.InputError(
+                    "The MetricFrame compares groups within each stratum. Give the data the same "
+                    "control_features."
+                )
+            tables = [decisions.take(stratum == code) for code in np.unique(stratum)]
+            tables = [table for table in tables if fa.tally_groups(table).any(axis=1).sum() > 1]
         for metric, theirs in self.unconfirmed.items():
-            ours = by_group(metric, decisions)
+            ours = np.array([value for table in tables for value in by_group(metric, table)])
             matched = np.isclose(ours[:, None], theirs, rtol=0, atol=1e-9).any(axis=1)
             if not np.all(matched | np.isnan(ours)):
                 raise fa.InputError(
-                    f"These decisions do not give the MetricFrame's {metric}. It has row weights "
-                    f"(sample_params), which are refused, or other rows or labels. {_INSTEAD}"
+                    f"These decisions do not give the MetricFrame's {metric}. It has other row "
+                    f"weights (sample_params), rows or labels than the data. {_INSTEAD}"
                 )
         self.unconfirmed = {}
-        return self.summary.value(decisions)
+        values = [value for table in tables if (value := self.summary.value(table)) is not None]
+        return max(values) if values and len(values) == len(tables) else None

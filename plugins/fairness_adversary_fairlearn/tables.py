@@ -52,27 +52,35 @@ def write_arrays(decisions: fa.Decisions) -> dict[str, Any]:
     Labels are 1 for favourable and 0 for not, since fairlearn finds no gap in most others. An
     unknown truth is NaN, on which the metrics that need the truth raise an error.
     """
+    decisions = decisions.expanded()
     decisions = decisions.take(np.flatnonzero(decisions.group >= 0))
     truth = np.full(len(decisions), np.nan) if decisions.truth is None else decisions.truth
     frame = decisions.to_frame().set_axis(decisions.frame.columns, axis="columns")
     for name, (codes, labels) in decisions.attributes.items():
         if frame[name].nunique() != len(np.unique(codes)):  # One group is spelt in several ways.
             frame[name] = np.array(labels)[codes]
+    design = {}
+    if decisions.weight is not None:
+        design["sample_weight"] = np.array(decisions.weight)
+    if decisions.stratum is not None:
+        design["control_features"] = np.array(decisions.stratum_names)[decisions.stratum]
     return {
         "y_true": truth.astype(float if np.isnan(truth).any() else int),
         "y_pred": None if decisions.decision is None else decisions.decision.astype(int),
         "sensitive_features": frame[list(decisions.roles.group)].squeeze("columns"),
+        **design,
     }
 
 
 def _read(table: pd.DataFrame, roles: dict[str, Any]) -> fa.Decisions:
     """Each role is the name of a column, or an array that joins the table."""
-    for role, name in _OUTCOMES.items():
+    for role, name in (_OUTCOMES | {"weight": "sample_weight"}).items():
         if not isinstance(roles.get(role), str | None):
             table, roles[role] = _joined(table, _as_column(roles[role], name)), name
-    if _holds_rows(roles.get("group"), table):
-        groups = _as_table(roles["group"], _GROUP_PREFIX)
-        table, roles["group"] = _joined(table, groups), list(groups)
+    for role, prefix in (("group", _GROUP_PREFIX), ("within", "control_feature_")):
+        if _holds_rows(roles.get(role), table):
+            columns = _as_table(roles[role], prefix)
+            table, roles[role] = _joined(table, columns), list(columns)
     if _holds_rows(roles.get("features"), table):
         table = _joined(table, _as_table(roles.pop("features"), _FEATURE_PREFIX))
     return fa.Decisions.from_frame(table, **roles)

@@ -1,18 +1,12 @@
-"""The tests and the samplers count rows, so weights that matter are refused."""
+"""Row weights. Equal ones change nothing, so only unequal ones take the role of `weight`."""
 
 from typing import Any
 
 import numpy as np
 
-import fairness_adversary as fa
 
-
-def refuse_weights(weights: Any) -> None:
+def weights_matter(weights: Any) -> bool:
     if weights is None:
-        return
+        return False
     distinct = np.unique(np.asarray(weights, dtype=np.float64))
-    if len(distinct) > 1 or not np.all(distinct > 0):
-        raise fa.InputError(
-            "Row weights (sample_weight) are not supported: every row counts once. "
-            "Drop them to examine the unweighted rows."
-        )
+    return len(distinct) > 1 or not np.all(distinct > 0)

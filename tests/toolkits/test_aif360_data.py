@@ -104,7 +104,7 @@ def test_a_reference_without_decisions_never_gets_the_truth_for_labels(truth, pr
 
 
 @pytest.mark.parametrize("weighted", [0, 1])
-def test_unequal_weights_are_refused(truth, prediction, weighted):
+def test_a_pair_must_have_the_same_weights(truth, prediction, weighted):
     (truth, prediction)[weighted].instance_weights[0] = 2
     with pytest.raises(fa.InputError, match="weights"):
         fa.assess((truth, prediction))
@@ -198,6 +198,14 @@ def test_indexed_frames_come_back_as_they_were(frames):
     assert fa.to_dataset(decisions.without_decisions(), "aif360-sklearn")[1] is None
 
 
+def test_weights_come_back_with_their_rows(truth, prediction, frames):
+    truth.instance_weights = prediction.instance_weights = TABLE["age"].to_numpy(float)
+    chosen = fa.to_decisions((truth, prediction)).take(ROWS)
+    assert fa.to_dataset(chosen, "aif360-pair") == (truth.subset(ROWS), prediction.subset(ROWS))
+    chosen = fa.to_decisions((*frames, frames.X["age"]), favorable="approved").take(ROWS)
+    assert np.array_equal(fa.to_dataset(chosen, "aif360-sklearn")[2], TABLE["age"].iloc[ROWS])
+
+
 def test_indexed_labels_follow_new_decisions(frames):
     reversed_ = fa.to_decisions(frames, favorable="approved").with_decisions(~APPROVED)
     _, labels = fa.to_dataset(reversed_, "aif360-sklearn")
@@ -227,7 +235,6 @@ def test_any_table_becomes_indexed_frames():
 
 def test_indexed_frames_that_would_be_misread_are_refused(frames):
     for data, message in (
-        ((*frames, frames.X["age"]), "weights"),
         ((frames.X, frames.y.iloc[SHUFFLE]), "indexes differ"),
         (TABLE["repaid"], "names rows"),
         (frames, "favourable"),

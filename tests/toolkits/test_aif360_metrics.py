@@ -99,6 +99,68 @@ def test_a_method_can_be_passed():
 
 
 @pytest.mark.parametrize(
+    "name",
+    ["disparate_impact", "statistical_parity_difference", "smoothed_empirical_differential_fairness"],
+)
+def test_a_method_of_one_dataset_reads_the_labels_of_a_pairs_first(name):
+    method, (truth, prediction) = getattr(BinaryLabelDatasetMetric, name), pair()
+    assert assess((truth, prediction), method).value == pytest.approx(method(THEIRS))
+    alone = BinaryLabelDatasetMetric(prediction, **SIDES)
+    assert assess(prediction, method).value == pytest.approx(method(alone))
+
+
+def test_detect_reads_the_same_labels_in_both_tables():
+    method = BinaryLabelDatasetMetric.disparate_impact
+    result = fa.detect(pair(), pair(1), metric=method, detectors=["gap"], rng=0)
+    theirs = [method(BinaryLabelDatasetMetric(pair(seed)[0], **SIDES)) for seed in (0, 1)]
+    assert [result.shown_value, result.reference_value] == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name in dir(ClassificationMetric)
+        if name.endswith(("_rate", "_value"))
+        or name in ("accuracy", "precision", "recall", "sensitivity", "specificity")
+    ],
+)
+def test_a_method_of_one_group_measures_as_it_does_itself(name):
+    groups = assess(pair(), getattr(ClassificationMetric, name)).groups
+    assert groups[0].value == pytest.approx(getattr(THEIRS, name)(privileged=True))
+
+
+@pytest.mark.parametrize("name", ["consistency", "theil_index", "num_true_positives"])
+def test_a_method_that_compares_no_groups_is_refused_by_name(name):
+    with pytest.raises(fa.InputError, match=f"{name} is neither"):
+        assess(pair(), getattr(ClassificationMetric, name))
+
+
+WEIGHTS = np.random.default_rng(2).lognormal(size=400)
+UNWEIGHTED = ("between_", "generalized_")
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_weighted_value_is_that_of_the_metric_classes(name):
+    truth, prediction = pair()
+    truth.instance_weights = prediction.instance_weights = WEIGHTS
+    method = getattr(ClassificationMetric, name)
+    if name.startswith(UNWEIGHTED):
+        with pytest.raises(fa.InputError, match="weights"):
+            assess((truth, prediction), method)
+    else:
+        theirs = method(ClassificationMetric(truth, prediction, **SIDES))
+        assert assess((truth, prediction), method).value == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if not name.startswith(UNWEIGHTED)])
+def test_weighted_value_is_that_of_the_sklearn_functions(name):
+    data, function = series(table(groups=(1, 2))), getattr(akm, name)
+    ours = assess(fa.to_decisions(data, sample_weight=WEIGHTS), function).value
+    assert ours == pytest.approx(function(*data, sample_weight=WEIGHTS))
+
+
+@pytest.mark.parametrize(
     "function",
     [
         *(akm.selection_rate, akm.sensitivity_score, akm.specificity_score),

@@ -42,6 +42,14 @@ def test_several_sensitive_features_intersect_and_come_back():
     assert flm.equalized_odds_difference(**back) == flm.equalized_odds_difference(**data)
 
 
+def test_weights_and_control_features_take_their_roles_and_come_back():
+    design = {"sample_weight": TABLE["age"], "control_features": TABLE["housing"]}
+    for decisions in (fa.to_decisions(DATA | design), fa.to_decisions(DATA, **design)):
+        back = fa.to_dataset(decisions.take([5, 1]), "fairlearn")
+        assert decisions.roles.within == ("housing",)
+        assert all(np.array_equal(back[key], design[key][[5, 1]]) for key in design)
+
+
 def test_keywords_add_features_and_scores():
     decisions = fa.to_decisions(DATA, features=FEATURES, score=TABLE["score"])
     assert list(decisions.features) == ["age", "income", "housing"]
@@ -71,8 +79,8 @@ def test_a_datasets_target_is_the_decision_or_else_the_truth(dataset):
     ("data", "message"),
     [
         (Bunch(data=FEATURES, target=APPROVED), "group="),
-        (DATA | {"sample_weight": TABLE["age"]}, "weights"),
-        (DATA | {"control_features": TABLE["housing"]}, "control_features"),
+        (DATA | {"sample_weight": -TABLE["age"]}, "weights"),
+        (DATA | {"n_boot": 10}, "n_boot"),
         (DATA | {"y_pred": APPROVED[:10]}, "10 rows"),
         (DATA | {"y_pred": TABLE["decision"]}, "favourable"),
         (DATA | {"y_pred": TABLE["score"]}, "threshold"),

@@ -62,11 +62,40 @@ def test_keywords_and_derived_metrics_are_honoured(function, options):
     )
 
 
-def test_roc_auc_reads_the_score():
-    data = arrays()
-    score = np.random.default_rng(1).random(300) + 0.3 * data["y_true"]
-    result = assess(fa.to_decisions(data, score=score), flm.roc_auc_score_group_min)
-    assert result.value == pytest.approx(flm.roc_auc_score_group_min(**data | {"y_pred": score}))
+@pytest.mark.parametrize("function", [flm.roc_auc_score_group_min, flm.log_loss_group_max])
+def test_a_metric_of_scores_reads_the_score_or_else_y_pred(function):
+    labelled = arrays()
+    score = 0.7 * np.random.default_rng(1).random(300) + 0.3 * labelled["y_true"]
+    scored = labelled | {"y_pred": score}
+    for ours, theirs in (
+        (fa.to_decisions(labelled, score=score), scored),
+        (fa.to_decisions(scored, threshold=0.4), scored),
+        (scored, scored),
+        (labelled, labelled),
+    ):
+        assert assess(ours, function).value == pytest.approx(function(**theirs))
+
+
+WEIGHTS = np.random.default_rng(2).lognormal(size=300)
+
+
+@pytest.mark.parametrize("name", [name for name in SUMMARIES if not name.startswith("f1")])
+def test_weighted_value_is_fairlearns(name):
+    data, function = arrays() | {"sample_weight": WEIGHTS}, getattr(flm, name)
+    assert assess(data, function).value == pytest.approx(function(**data))
+    assert function(**data) != pytest.approx(function(**arrays()))
+
+
+def test_a_metric_that_would_ignore_the_weights_is_refused():
+    with pytest.raises(fa.InputError, match="weights"):
+        assess(arrays() | {"sample_weight": WEIGHTS}, flm.f1_score_group_min)
+
+
+def test_a_metric_frame_may_have_weights_and_control_features():
+    data = arrays() | {"control_features": np.arange(300) % 2}
+    weights = {"sample_weight": WEIGHTS}
+    frame = flm.MetricFrame(metrics=flm.selection_rate, sample_params=weights, **data)
+    assert assess(data | weights, frame).value == pytest.approx(frame.difference().max())
 
 
 @pytest.mark.parametrize(
@@ -180,9 +209,11 @@ def two_groups(truth, decision):
 
 
 @pytest.mark.parametrize("criterion", ["demographic_parity", "equal_opportunity", "equalized_odds"])
-def test_four_fifths_turns_at_fairlearns_ratio(criterion):
-    audit, decisions = fa.find_component("audit", "four-fifths"), fa.to_decisions(arrays())
-    ratio = getattr(flm, f"{criterion}_ratio")(**arrays())
+@pytest.mark.parametrize("weights", [None, WEIGHTS])
+def test_four_fifths_turns_at_fairlearns_ratio(criterion, weights):
+    data = arrays() | {"sample_weight": weights}
+    audit, decisions = fa.find_component("audit", "four-fifths"), fa.to_decisions(data)
+    ratio = getattr(flm, f"{criterion}_ratio")(**data)
     assert replace(audit, ratio=ratio)(decisions, criterion=criterion)
     assert not replace(audit, ratio=ratio + 1e-6)(decisions, criterion=criterion)
 
