@@ -297,6 +297,7 @@ class Decisions:
             replace(self._contents, reading=replace(self._contents.reading, group_labels=new)),
             group_names=names,
             undecided={name and renamed(name): rows for name, rows in self.undecided.items()},
+            undecided_weight={n and renamed(n): sum_ for n, sum_ in self.undecided_weight.items()},
         )
 
     def without_decisions(self) -> Self:

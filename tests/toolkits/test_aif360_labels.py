@@ -80,7 +80,9 @@ def test_a_file_becomes_a_frame_that_standard_dataset_takes(tmp_path):
     roles = {"group": "sex", "decision": "decision", "favorable": "approved"}
     table = fa.read_decisions(tmp_path / "loans.csv", **roles)
     frame = table.to_frame()
-    dataset = StandardDataset(frame, "decision", ["approved"], ["sex"], [["male"]], None, ["housing"])
+    dataset = StandardDataset(
+        frame, "decision", ["approved"], ["sex"], [["male"]], None, ["housing"]
+    )
     assert np.array_equal(fa.to_decisions(dataset).decision, table.decision)
 
 

@@ -100,7 +100,11 @@ def test_a_method_can_be_passed():
 
 @pytest.mark.parametrize(
     "name",
-    ["disparate_impact", "statistical_parity_difference", "smoothed_empirical_differential_fairness"],
+    [
+        "disparate_impact",
+        "statistical_parity_difference",
+        "smoothed_empirical_differential_fairness",
+    ],
 )
 def test_a_method_of_one_dataset_reads_the_labels_of_a_pairs_first(name):
     method, (truth, prediction) = getattr(BinaryLabelDatasetMetric, name), pair()

@@ -8,7 +8,7 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context
 from fairness_adversary.host.registry import resolve
-from fairness_adversary.host.toolkits import resolve_metric, to_decisions
+from fairness_adversary.host.toolkits import as_read_by, resolve_metric, to_decisions
 from fairness_adversary.measuring.blanks import count_blanks
 from fairness_adversary.measuring.criteria import require_groups
 from fairness_adversary.measuring.design import honouring
@@ -75,11 +75,12 @@ def assess(
     AssessResult
         Its `finding` is "gap_shown", "below_tolerance" or "too_little_data".
     """
-    given = to_decisions(decisions)
+    measure = resolve_metric(metric)
+    given = as_read_by(measure.component, to_decisions(decisions))
     require_groups(given)
     limits = _limits(tolerance, ratio_tolerance, alpha)
     min_share = check_share("min_share", min_share, closed=True)
-    seeds, measure, tester = Seeds.from_rng(rng), resolve_metric(metric), resolve("test", test)
+    seeds, tester = Seeds.from_rng(rng), resolve("test", test)
     parts = parts_of(measure.component, measure.name)
     table = _readable(given, measure, tester)
     every = groupings(table, min_share)

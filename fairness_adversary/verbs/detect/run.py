@@ -6,7 +6,7 @@ from typing import Any
 from fairness_adversary.checks import check_share
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
-from fairness_adversary.host.toolkits import resolve_metric, to_decisions
+from fairness_adversary.host.toolkits import as_read_by, resolve_metric, to_decisions
 from fairness_adversary.measuring.criteria import find_criterion, gap_and_ratio, require_groups
 from fairness_adversary.measuring.outcomes import require_column
 from fairness_adversary.reports import worded
@@ -46,9 +46,10 @@ def detect(
     takes some out of it. `stratified` says that the group shares were chosen by design. `model`
     labels a reference that has no decisions.
     """
-    benchmark = to_decisions(benchmark)
+    context = question(criterion, metric, stratified)
+    benchmark = as_read_by(context.metric, to_decisions(benchmark))
     require_column(benchmark, "decision")
-    reference = None if reference is None else to_decisions(reference)
+    reference = None if reference is None else as_read_by(context.metric, to_decisions(reference))
     if reference is None and (model is not None or reference_is_population):
         raise InputError("There is no reference to label, or to take as the population.")
     tolerances = Tolerances(
@@ -60,7 +61,7 @@ def detect(
         raise InputError(
             f"alpha must be at least {_LEAST_ALPHA}, or it takes too many permutations."
         )
-    seeds, context = Seeds.from_rng(rng), question(criterion, metric, stratified)
+    seeds = Seeds.from_rng(rng)
     given = {"benchmark": benchmark, "reference": reference}
     if reference is not None:
         require_same_favorable(benchmark, reference)
