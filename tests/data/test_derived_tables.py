@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fairness_adversary import detect
 from fairness_adversary.data import Decisions, align, match_rows, read_decisions
 from fairness_adversary.errors import InputError
 
@@ -152,3 +153,16 @@ def test_no_reference_row_is_matched_twice():
     benchmark = plain(g=list("aaabb"), x=[1, 1, 1, np.nan, 0.1 + 0.2])
     reference = plain(g=list("baabb"), x=[1, 1, 1, 0.3, np.nan])
     assert match_rows(benchmark, reference).tolist() == [1, 2, -1, 4, 3]
+
+
+@pytest.mark.parametrize(
+    ("lines", "rows", "is_flagged"), [(50, 150, False), (50, 0, False), (1, 150, True)]
+)
+def test_empty_lines_of_a_reference_are_no_evidence_either_way(tmp_path, lines, rows, is_flagged):
+    (tmp_path / "census.csv").write_text("sex,town\n" + "F,a\nM,a\nF,b\nM,b\n" * 30 + ",\n" * lines)
+    reference = read_decisions(tmp_path / "census.csv", group="sex", decision=None)
+    frame = pd.concat([reference.frame] * 3, ignore_index=True).reindex(range(360 + rows))
+    frame["hired"] = np.arange(len(frame)) // 4 % 2
+    benchmark = Decisions.from_frame(frame, group="sex", decision="hired")
+    verdict = detect(benchmark, reference, detectors=["group-shares"], rng=0).verdict
+    assert (verdict == "unrepresentative") == is_flagged

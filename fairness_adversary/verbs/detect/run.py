@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fairness_adversary.checks import check_share
+from fairness_adversary.data.blank_rows import with_blank_rows_like
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
 from fairness_adversary.host.toolkits import as_read_by, resolve_metric, to_decisions
@@ -65,6 +66,7 @@ def detect(
     given = {"benchmark": benchmark, "reference": reference}
     if reference is not None:
         require_same_favorable(benchmark, reference)
+        reference = with_blank_rows_like(benchmark, reference) if model is None else reference
     if reference is not None and model is not None:
         reference = labelled_by(model, reference, benchmark)
     suite = choose(detectors, holding_of(reference), skip)
