@@ -234,7 +234,8 @@ class Decisions:
         # In their smallest form, or hashing would cost more than testing a rate does.
         arrays: list[Any] = [
             self.group.astype("<i2" if len(self.group_names) > 127 else "i1"),
-            *(self.score, self.count, self.unit, self.weight, self.stratum),
+            *(self.score, self.count, self.weight),
+            *(codes.astype("<i4") for codes in (self.unit, self.stratum) if codes is not None),
         ]
         if self.decision is not None:
             arrays.append(np.packbits(self.decision))

@@ -13,6 +13,7 @@ from fairness_adversary.tables.names import quoted
 
 #: NumPy's hypergeometric draws, on which permutations of counts rest, stop here.
 MAX_COUNT = 999_999_999
+BLANK_STRATUM = "(blank)"
 
 
 def as_ids(cells: pd.Series) -> pd.Series:
@@ -36,8 +37,9 @@ def require_unique_ids(cells: pd.Series) -> None:
 
 def read_units(cells: pd.Series) -> tuple[Ints, int]:
     """A code for each unit, and the number of blank cells, each of which is a unit of its own."""
-    ids = as_ids(cells)
-    codes, names = pd.factorize(ids.mask(ids == ""))
+    if cells.dtype.kind not in "iu":  # Whole numbers have one spelling, and text is slow.
+        cells = (ids := as_ids(cells)).mask(ids == "")
+    codes, names = pd.factorize(cells)
     blank = codes < 0
     codes[blank] = len(names) + np.arange(blank.sum())
     return codes, int(blank.sum())
@@ -49,7 +51,7 @@ def read_strata(cells: pd.DataFrame) -> tuple[Ints, tuple[str, ...]]:
     combinations: list[tuple[str, ...]] = [()]
     for _, column in cells.items():
         labels = merge_spellings(*distinct(column))
-        values = ("(blank)", *labels.names)
+        values = (BLANK_STRATUM, *labels.names)
         codes, pairs = pd.factorize(codes * len(values) + labels.codes + 1)
         combinations = [(*combinations[p // len(values)], values[p % len(values)]) for p in pairs]
     names = [JOINER.join(parts) for parts in combinations]

@@ -36,9 +36,12 @@ def count_blanks(metric: Any, decisions: Decisions) -> dict[str, int]:
         "decision": sum(decisions.undecided.values()),
     }
     if not isinstance(metric, Rate):
-        unused = counts.sum() - sum(estimate.rows for estimate in metric.estimates(decisions))
-        for role in ("truth", "score") if unused else ():
-            found[role] = sum_by_group(decisions, _is_blank(decisions, role), weigh=False)[1:].sum()
+        blank = {role: _is_blank(decisions, role) for role in ("truth", "score")}
+        lacking = any(lines.any() for lines in blank.values())
+        if lacking and counts.sum() > sum(e.rows for e in metric.estimates(decisions)):
+            found |= {
+                r: sum_by_group(decisions, b, weigh=False)[1:].sum() for r, b in blank.items()
+            }
     elif metric.needs_truth:
         found["truth"] = counts[:, 4:].sum()
     return {role: int(rows) for role, rows in found.items() if rows}

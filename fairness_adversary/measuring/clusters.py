@@ -39,8 +39,8 @@ class Clusters:
     squares: Floats
     rows: Floats
     copies: Floats
-    #: Whose entry it is. None if no unit has more than one.
-    unit: Ints | None = None
+    #: A sparse matrix (unit, entry) of who has which. None if no unit has more than one entry.
+    members: Any = None
 
     @classmethod
     def of(
@@ -68,7 +68,7 @@ class Clusters:
         cell, values, unit, weight, count = columns
 
         shape = n_strata, n_labels
-        if weight is None and values.dtype == bool:
+        if weight is None and values.dtype == bool and (unit is None or count is None):
             return cls._counted(shape, cell, values, unit, count)
         ones = np.ones(len(cell))
         weight, count = (ones if c is None else c.astype(float) for c in (weight, count))
@@ -77,8 +77,16 @@ class Clusters:
         )
         if unit is None:
             return cls(shape=shape, cell=cell, copies=count, **sums)
-        sums = {name: column * count for name, column in sums.items()}
-        return cls(shape=shape, cell=cell, copies=ones, unit=unit, **sums)._merged()
+        entry, homes = unit, _homes(unit, cell)
+        if (homes[unit] == cell).all():
+            cell, unit = homes.astype(np.intp), None
+        else:
+            entry, keys = pd.factorize(unit * (n_strata * n_labels) + cell)
+            unit, cell = np.divmod(keys, n_strata * n_labels)
+        sums = {name: np.bincount(entry, x * count, len(cell)) for name, x in sums.items()}
+        members = None if unit is None else _members(unit, np.arange(len(unit)))
+        found = cls(shape=shape, cell=cell, copies=np.ones(len(cell)), members=members, **sums)
+        return found if found.rows.all() else found._take(np.flatnonzero(found.rows))
 
     @classmethod
     def _counted(
@@ -90,22 +98,31 @@ class Clusters:
         count: Ints | None,
     ) -> Self:
         """Without weights there are few kinds of unit, and all later work is on those."""
+        members = None
         if unit is None:
             kinds = np.bincount(2 * cell + hit, count)
             (cell, hits), copies = np.divmod(np.flatnonzero(kinds), 2), kinds[kinds > 0]
-            rows = np.ones(len(cell), dtype=np.intp)
+            rows = np.ones_like(cell)
         else:
-            entry, cell, unit = _entries(unit, cell)
-            both = np.bincount(2 * entry + hit, count, 2 * len(cell)).astype(np.intp, copy=False)
-            hits, rows, copies = both[1::2], both[::2] + both[1::2], np.ones_like(cell)
-            base = int(rows.max(initial=0)) + 1
-            if unit is None and shape[0] * shape[1] * base**2 < 2**62:
-                kinds, copies = np.unique((cell * base + rows) * base + hits, return_counts=True)
+            cell, hits, rows, unit = _count_entries(cell, hit, unit)
+            base, group = int(rows.max(initial=0)) + 1, cell % shape[1]
+            # What a unit with two groups adds to a variance is its own affair: see `caution`.
+            one_group = (
+                unit is None or not ((group[1:] != group[:-1]) & (unit[1:] == unit[:-1])).any()
+            )
+            if one_group and shape[0] * shape[1] * base**2 < 2**62:
+                entry, kinds = pd.factorize(
+                    (cell * base + rows) * base + hits, sort=True, size_hint=1024
+                )
                 cell, rows, hits = kinds // base**2, kinds // base % base, kinds % base
+                copies = np.bincount(entry)
+            else:
+                copies, entry = np.ones_like(cell), np.arange(len(cell))
+            members = None if unit is None else _members(unit, entry)
         totals = rows.astype(float)
         sums = dict(zip(_SUMS, (hits.astype(float), totals, totals, totals), strict=True))
-        found = cls(shape=shape, cell=cell, copies=copies.astype(float), unit=unit, **sums)
-        return found if totals.all() else found._take(totals > 0)
+        found = cls(shape=shape, cell=cell, copies=copies.astype(float), members=members, **sums)
+        return found if totals.all() else found._take(np.flatnonzero(totals))
 
     @cached_property
     def stratum(self) -> Ints:
@@ -120,26 +137,29 @@ class Clusters:
         """Is every unit one row, a hit or a miss, and are all of one weight?"""
         alike = (self.rows == 1).all() and (self.totals == self.totals[:1]).all()
         return bool(
-            alike and self.unit is None and (self.hits * (self.totals - self.hits) == 0).all()
+            alike and self.members is None and (self.hits * (self.totals - self.hits) == 0).all()
         )
 
     @cached_property
     def unit_in_stratum(self) -> Ints | None:
         """A code for each entry's unit and stratum, if some unit has two groups in a stratum."""
-        if self.unit is None or not self.straddlers["group"]:
+        if not self.units_with_two_groups:
             return None
-        codes, distinct = pd.factorize(self.unit * self.shape[0] + self.stratum)
+        unit = (self.members.T @ np.arange(self.members.shape[0])).astype(np.intp)
+        codes, distinct = pd.factorize(unit * self.shape[0] + self.stratum)
         return np.asarray(codes) if len(distinct) < len(codes) else None
 
     @cached_property
-    def straddlers(self) -> dict[str, int]:
-        """The number of units with more than one "group", and with more than one "stratum"."""
-        unit = np.zeros(0, dtype=np.intp) if self.unit is None else self.unit
-        codes = {"group": self.group[: len(unit)], "stratum": self.stratum[: len(unit)]}
-        return {
-            what: int(np.count_nonzero(np.bincount(unit, _homes(unit, code)[unit] != code)))
-            for what, code in codes.items()
-        }
+    def entries_of_units(self) -> Floats:
+        """Only where there are `members`."""
+        return np.asarray(self.members @ np.ones(len(self.cell)))
+
+    @cached_property
+    def units_with_two_groups(self) -> int:
+        if self.members is None:
+            return 0
+        sums, squares = (self.members @ self.group.astype(float) ** power for power in (1, 2))
+        return int(np.count_nonzero(sums**2 != squares * self.entries_of_units))
 
     @cached_property
     def caution(self) -> Floats | float:
@@ -189,22 +209,16 @@ class Clusters:
         """Only these groups, numbered from 0."""
         if groups == tuple(range(self.shape[1])):
             return self
-        members = [self._members[group] for group in groups]
-        entries = np.concatenate(members)
-        renumbered = np.repeat(range(len(groups)), [len(found) for found in members])
+        by_group = [self._entries_of_groups[group] for group in groups]
+        entries = np.concatenate(by_group)
+        renumbered = np.repeat(range(len(groups)), [len(found) for found in by_group])
         cell = self.stratum[entries] * len(groups) + renumbered
         return replace(self._take(entries), cell=cell, shape=(self.shape[0], len(groups)))
 
     @cached_property
-    def _members(self) -> list[Ints]:
+    def _entries_of_groups(self) -> list[Ints]:
         order = np.argsort(self.group, kind="stable")
         return np.split(order, np.searchsorted(self.group[order], range(1, self.shape[1])))
-
-    def pooled(self) -> Self:
-        """The same units, with all strata as one."""
-        if self.shape[0] == 1:
-            return self
-        return replace(self, cell=self.group, shape=(1, self.shape[1]))._merged()
 
     def estimates(self, strata: Ints | None = None) -> list[list[Estimate]]:
         """The rate of each group in these strata, by default in all."""
@@ -234,20 +248,14 @@ class Clusters:
             weight=total,
         )
 
-    def _take(self, entries: NDArray[Any]) -> Self:
-        names = ("cell", "copies", *_SUMS, *(() if self.unit is None else ("unit",)))
-        return replace(self, **{name: getattr(self, name)[entries] for name in names})
+    def _take(self, entries: Ints) -> Self:
+        taken = {name: getattr(self, name)[entries] for name in ("cell", "copies", *_SUMS)}
+        members = None if self.members is None else self._members_by_entry[:, entries]
+        return replace(self, members=members, **taken)
 
-    def _merged(self) -> Self:
-        """With the entries of one unit and cell added up."""
-        if self.unit is None:
-            return self
-        entry, cell, unit = _entries(self.unit, self.cell)
-        sums: dict[str, Any] = {
-            name: np.bincount(entry, getattr(self, name), len(cell)) for name in _SUMS
-        }
-        merged = replace(self, cell=cell, unit=unit, copies=np.ones(len(cell)), **sums)
-        return merged._take(merged.rows > 0)
+    @cached_property
+    def _members_by_entry(self) -> Any:
+        return self.members.tocsc()
 
 
 def quotient(numerator: Floats, denominator: Floats) -> Floats:
@@ -269,11 +277,28 @@ def _homes(unit: Ints, cell: Ints) -> NDArray[np.int32]:
     return homes
 
 
-def _entries(unit: Ints, cell: Ints) -> tuple[Ints, Ints, Ints | None]:
-    """Each line's entry; then each entry's cell and, if some unit has several, its unit."""
+def _members(unit: Ints, entry: Ints) -> Any:
+    from scipy import sparse
+
+    # With a single row, SciPy would give a number for a product that should be an array.
+    shape = max(unit.max() + 1, 2), entry.max() + 1
+    return sparse.coo_array((np.ones(len(unit)), (unit, entry)), shape=shape)
+
+
+def _count_entries(
+    cell: Ints, hit: NDArray[np.bool_], unit: Ints
+) -> tuple[Ints, Ints, Ints, Ints | None]:
+    """Each entry's cell, hits and rows. If some unit has several, also their units, in order."""
     homes = _homes(unit, cell)
     if (homes[unit] == cell).all():
-        return unit, homes.astype(np.intp), None
-    n_cells = int(cell.max()) + 1
-    entry, keys = pd.factorize(unit * n_cells + cell)
-    return entry, keys % n_cells, keys // n_cells
+        both = np.bincount(2 * unit + hit, minlength=2 * len(homes))
+        return homes.astype(np.intp), both[1::2], both[::2] + both[1::2], None
+    # One packed number for each line sorts faster than its parts would hash.
+    bits = int(cell.max()).bit_length()
+    kind: Any = np.int32 if len(homes) << bits < 2**30 else np.int64
+    lines: NDArray[Any] = (unit.astype(kind) << bits | cell.astype(kind)) << 1 | hit
+    lines.sort()
+    starts = np.flatnonzero(np.append(True, lines[1:] ^ lines[:-1] > 1))
+    hits, rows = (np.add.reduceat(x, starts, dtype=kind) for x in (lines & 1, np.ones_like(lines)))
+    keys = lines[starts] >> 1
+    return (keys & (1 << bits) - 1).astype(np.intp), hits, rows, keys >> bits

@@ -23,7 +23,7 @@ from fairness_adversary.measuring.outcomes import (
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
 
-_clusters: WeakKeyDictionary[Decisions, dict[Rate, Clusters]] = WeakKeyDictionary()
+_clusters: WeakKeyDictionary[Decisions, dict[tuple[Rate, bool], Clusters]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,16 @@ class Rate:
         hits, among = self._columns
         return hits[codes], np.where(among[codes], decisions.group, -1)
 
-    def clusters(self, decisions: Decisions) -> Clusters:
+    def clusters(self, decisions: Decisions, *, within: bool = True) -> Clusters:
         """Each unit's hits and denominator by group and stratum, summed once for each table."""
-        known = _clusters.setdefault(decisions, {})
-        if self not in known:
+        known, key = (
+            _clusters.setdefault(decisions, {}),
+            (self, within and decisions.stratum is not None),
+        )
+        if key not in known:
             n_groups = len(decisions.group_names)
-            known[self] = Clusters.of(decisions, *self.lines(decisions), n_groups, within=True)
-        return known[self]
+            known[key] = Clusters.of(decisions, *self.lines(decisions), n_groups, within=within)
+        return known[key]
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
         """The rate in each group, with all strata pooled."""
@@ -73,7 +76,7 @@ class Rate:
             require_column(decisions, "truth")
         undefined = Estimate(value=None, rows=0, reason=f"it has no {self._denominator}")
         if decisions.unit is not None or decisions.weight is not None:
-            (found,) = self.clusters(decisions).pooled().estimates()
+            (found,) = self.clusters(decisions, within=False).estimates()
             return [estimate if estimate.rows else undefined for estimate in found]
         counts = self.counts(tally_groups(decisions))
         return [

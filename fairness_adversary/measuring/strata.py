@@ -33,16 +33,15 @@ def common_estimates(pair: Clusters) -> list[Estimate] | None:
     factors = quotient(weights[:, None], totals).ravel()[pair.cell]
     residuals = factors * pair.residuals(fitted.ravel()[pair.cell], sizes.ravel()[pair.stratum])
     reweighted = factors * pair.totals
-    if pair.unit is None:
+    if pair.members is None:
         variances, squares = (pair.by_cell(x**2).sum(axis=0) for x in (residuals, reweighted))
     else:
-        slots, n_slots = 2 * pair.unit + pair.group, 2 * int(pair.unit.max()) + 2
         residuals, reweighted = (
-            np.bincount(slots, x, n_slots).astype(float).reshape(-1, 2)
+            np.array([pair.members @ (x * (pair.group == group)) for group in (0, 1)])
             for x in (residuals, reweighted)
         )
-        caution = 1 + (reweighted.prod(axis=1) > 0)  # As in `Clusters.caution`.
-        variances, squares = caution @ residuals**2, (reweighted**2).sum(axis=0)
+        caution = 1.0 + (reweighted.min(axis=0) > 0)  # As in `Clusters.caution`.
+        variances, squares = residuals**2 @ caution, (reweighted**2).sum(axis=1)
     units = 1 / squares
     trials = effective_trials(values, variances, units)
     rows = pair.by_cell(pair.rows)[weights > 0].sum(axis=0)
@@ -89,7 +88,7 @@ def typical_gap(pair: Clusters, alpha: float) -> TypicalGap | None:
     mean = float(weights @ squared_gaps)
 
     # Units in several strata tie those strata together, at worst as if they were one.
-    ties = 1.0 if pair.unit is None else float(np.bincount(pair.unit)[pair.unit].mean())
+    ties = 1.0 if pair.members is None else np.sum(pair.entries_of_units**2) / pair.copies.sum()
     z = -float(special.ndtri(alpha)) * math.sqrt(ties)
     # As in a score interval, the variance is the one at the bound: constant + slope · bound².
     constant, slope = 2 * float(weights**2 @ noise**2), 4 * float(weights**2 @ noise)

@@ -77,7 +77,14 @@ SENTENCES: Sentences = {
     "rests_on_units": lambda rows, units: (
         f"The {counted(rows, 'row')} come from {counted(units, 'unit')}, which is allowed for."
     ),
-    "weighted": "The rows are weighted.",
+    "weighted": lambda weightless: (
+        f"The rows are weighted, and a weight of 0 leaves out {counted(weightless, 'row')}."
+        if weightless
+        else "The rows are weighted."
+    ),
+    "blank_strata": lambda rows: (
+        f"It pools {counted(rows, 'row')} of unknown stratum, so opposite gaps there would cancel."
+    ),
     "pooled": (
         "All rows are pooled, so opposite gaps, as in two jobs, would cancel: --within checks that."
     ),
@@ -86,10 +93,11 @@ SENTENCES: Sentences = {
     "uncompared_rows": lambda rows: (
         f"It cannot speak for {counted(rows, 'row')} in strata that hold only one group."
     ),
-    "straddling_units": lambda count, what: (
-        f"Units with rows in more than one {what}: {count:,}. Each row counts where it is "
-        "recorded, and a unit's rows are still taken to move together. Such units cannot be "
-        "shuffled, so the p-value comes from the statistic's large-sample distribution."
+    "straddling_units": (
+        "Units with rows in more than one group or stratum: {count:,}, of which {two_groups:,} "
+        "have two groups or more. Each row counts where it is recorded, and a unit's rows are "
+        "still taken to move together. Such units cannot be shuffled, so the p-value comes from "
+        "the statistic's large-sample distribution."
     ),
     "group_undecided": "no row of {group!r} has a decision",
     "in_stratum": "in the stratum {stratum!r}, {doubt}",

@@ -55,7 +55,7 @@ class Scores:
             return self._judge(*self._shuffle_rows(n_resamples, rng))
         limiting = self.limiting()
         # A unit in two groups or strata cannot take another unit's place.
-        if clusters.unit is not None or clusters.copies.sum() + algebra > _MOST_STEPS:
+        if clusters.members is not None or clusters.copies.sum() + algebra > _MOST_STEPS:
             return limiting
         permuted = self._judge(*self._shuffle_units(n_resamples, rng))
         pvalue = max(limiting.pvalue, permuted.pvalue)
@@ -100,9 +100,9 @@ class Scores:
         shared = np.sqrt(spread)[clusters.stratum] * clusters.totals
 
         def sum_of_squares(values: Floats) -> Floats:
-            if clusters.unit is None:
+            if clusters.members is None:
                 return np.asarray(clusters.copies @ values**2)
-            return np.asarray((np.bincount(clusters.unit, values) ** 2).sum())
+            return np.asarray(((clusters.members @ values) ** 2).sum())
 
         seen, least, most = sum_of_squares(self.residuals), separate.sum(), sum_of_squares(shared)
         # Residuals are too small for independent rows if weights go with outcomes, which is real,
@@ -125,17 +125,15 @@ class Scores:
     def _unit_covariance(self, residuals: Floats) -> Floats:
         """The scores' covariance, in which the entries of one unit move together."""
         clusters, shares = self.clusters, _quotient(self.totals, self.sizes[:, None])
-        if clusters.unit is None:
+        if clusters.members is None:
             return _covariance(self.totals, clusters.by_cell(residuals**2))
-        contributions = np.array(
+        by_unit = np.array(
             [
-                np.bincount(
-                    clusters.unit, residuals * ((clusters.group == g) - share[clusters.stratum])
-                )
+                clusters.members @ (residuals * ((clusters.group == g) - share[clusters.stratum]))
                 for g, share in enumerate(shares.T)
             ]
         )
-        return np.asarray(contributions @ contributions.T)
+        return np.asarray(by_unit @ by_unit.T)
 
     def _shuffle_rows(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Within a stratum, a shuffle is one hypergeometric draw for each group but the last."""

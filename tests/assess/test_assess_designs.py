@@ -218,7 +218,7 @@ def test_a_unit_with_two_groups_stays_one_unit():
     result = fa.assess(read(frame, unit="vacancy"), rng=0)
     assert result.pvalue == pytest.approx(stats.binomtest(58, 100).pvalue, abs=0.03)
     assert result.pairs[0].difference_interval[1] > 0
-    assert any("more than one group: 100" in note for note in result.notes)
+    assert any("100 have two groups" in note for note in result.notes)
 
 
 def test_a_gap_that_pooling_hides_is_shown_within_jobs():
@@ -368,3 +368,58 @@ def test_the_bound_on_the_typical_gap_holds_where_gaps_are_opposite():
     bounds = np.array([typical_gap(rate.clusters(table), 0.05).bound for table in tables])
     assert np.sum(bounds < 0.3) <= MOST_ERRORS
     assert np.median(bounds) < 0.45
+
+
+@pytest.mark.parametrize("two_groups", [False, True])
+def test_units_across_jobs_give_one_answer_whether_or_not_like_units_are_merged(two_groups):
+    """Weights that differ by next to nothing keep every unit apart."""
+    frame = (
+        applicants()
+        .drop(columns="n")
+        .assign(job=lambda f: f.index % 5, w=lambda f: 1 + f["w"] * 1e-10)
+    )
+    if two_groups:
+        frame.loc[:40, "sex"] = "F"
+    merged, apart = (
+        fa.assess(read(frame, unit="person", within="job", weight=weight), rng=0).to_dict()
+        for weight in (None, "w")
+    )
+    for key in ("pvalue", "groups", "pairs", "strata", "within"):
+        assert flattened(merged[key]) == pytest.approx(flattened(apart[key]), abs=1e-6)
+
+
+def test_an_all_clear_counts_the_rows_of_blank_stratum():
+    frame = by_job(a=[(1000, 2000)] * 2, b=[(1000, 2000)] * 2).replace({"job": {"b": None}})
+    assert (
+        "pools 4,000 rows of unknown stratum"
+        in fa.assess(read(frame, count="n", within="job")).headline
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(30))
+def test_any_small_table_gives_a_result_that_prints_and_reads_back(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice([4, 12, 60])
+    frame = pd.DataFrame(
+        {
+            name: rng.integers(rng.integers(1, 5), size=rows)
+            for name in ("age", "job", "person", "w")
+        }
+        | {name: rng.random(rows) < rng.choice([0, 0.5, 1]) for name in ("hired", "able")}
+        | {"sex": np.arange(rows) % rng.integers(2, 4), "score": rng.random(rows)},
+        dtype=float,
+    )
+    frame.iloc[2:] = frame.iloc[2:].mask(rng.random(frame.iloc[2:].shape) < 0.1)
+    frame["w"] = frame["w"].fillna(1)
+    roles = {"unit": "person", "weight": "w", "within": "job", "group": ["sex", "age"]}
+    roles = {role: column for role, column in roles.items() if rng.random() < 0.6}
+    names = ["selection_rate", "equalized_odds", "precision", "average_odds", "roc_auc"]
+    metric = names[rng.integers(3 if "within" in roles else 5)]
+    table = read(frame, truth="able", score="score", drop_undecided=True, **roles)
+    result = fa.assess(
+        table, metric=metric, n_resamples=19, tolerance=0.9, ratio_tolerance=None, rng=0
+    )
+    assert "nan" not in str(result)
+    (path := tmp_path / "result.json").write_text(result.to_json())
+    assert fa.load_result(path) == result

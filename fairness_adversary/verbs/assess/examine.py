@@ -27,6 +27,8 @@ class Examination:
     doubt: str | None
     #: The same, if the blanks are taken to be like the other rows.
     doubt_without_blanks: str | None
+    #: Nothing limits the gap that the blanks could hide.
+    unlimited: bool
     notes: Sequence[str]
 
 
@@ -59,9 +61,10 @@ def examine(
     if grouping.undecided:
         worst = math.inf, None
         doubts = [Reason("group_undecided", group=grouping.undecided[0]), doubts[-1]]
-    if has_blanks:
+    unlimited = worst[0] == math.inf
+    if has_blanks and not unlimited:
         comparison = replace(comparison, worst_gap=worst[0], worst_ratio=worst[1])
-    return Examination(comparison, doubts[0], doubts[-1], evidence.notes)
+    return Examination(comparison, doubts[0], doubts[-1], unlimited, evidence.notes)
 
 
 def _estimates(part: Any, grouping: Grouping) -> list[Estimate]:

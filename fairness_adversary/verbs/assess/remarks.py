@@ -1,12 +1,13 @@
 """What an assessment rests on and leaves out, as reason codes for its headline and its notes."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.data.design import BLANK_STRATUM
+from fairness_adversary.data.groups import JOINER
 from fairness_adversary.measuring.blanks import sum_by_group
 from fairness_adversary.measuring.metrics import SELECTION_RATE, Rate
 from fairness_adversary.results.assess import Comparison, ImpactTable
@@ -27,8 +28,7 @@ def on_omissions(decisions: Decisions, tables: Sequence[ImpactTable]) -> Iterato
 def on_blanks(blanks: Mapping[str, int], overall: Comparison, *, bars_all_clear: bool) -> str:
     if not blanks:
         return Reason("no_blanks")
-    gap = overall.worst_gap if overall.worst_gap != math.inf else None
-    worst = Reason("blanks_worst", blanks=blanks, gap=gap, lowest=overall.worst_ratio)
+    worst = Reason("blanks_worst", blanks=blanks, gap=overall.worst_gap, lowest=overall.worst_ratio)
     return Reason.several([*([Reason("blanks_bar")] if bars_all_clear else []), worst]) or worst
 
 
@@ -39,7 +39,7 @@ def on_design(
         units = int(np.count_nonzero(np.bincount(table.unit)))
         yield Reason("rests_on_units", rows=table.n_rows, units=units)
     if table.weight is not None:
-        yield Reason("weighted")
+        yield Reason("weighted", weightless=int(np.count_nonzero(table.weight == 0)))
     strata = [one.within for one in comparisons if one.within]
     if uncompared := max((within.uncompared_rows for within in strata), default=0):
         yield Reason("uncompared_rows", rows=uncompared)
@@ -47,6 +47,10 @@ def on_design(
         yield Reason("pooled")
     elif cleared:
         yield Reason("pooled_gap", gap=max(within.pooled_gap or 0 for within in strata))
+        blank = [BLANK_STRATUM in name.split(JOINER) for name in table.stratum_names]
+        if any(blank):
+            rows = sum_by_group(table, np.array(blank)[table.stratum], weigh=False).sum()
+            yield Reason("blank_strata", rows=int(rows))
         if unproved := [within for within in strata if within.cleared < within.compared]:
             within = max(unproved, key=lambda within: within.typical_gap_bound or 0)
             yield Reason(
@@ -75,7 +79,9 @@ def on_rows(parts: Collection[Any], tested: Decisions) -> Iterator[str]:
         unscored = int(sum_by_group(tested, np.isnan(tested.score), weigh=False)[1:].sum())
         if unscored:
             yield Reason("unscored", rows=unscored)
-    if tested.unit is not None and (clusters := SELECTION_RATE.clusters(tested)).unit is not None:
-        for what, count in clusters.straddlers.items():
-            if count:
-                yield Reason("straddling_units", count=count, what=what)
+    if (
+        tested.unit is not None
+        and (clusters := SELECTION_RATE.clusters(tested)).members is not None
+    ):
+        count = int(np.count_nonzero(clusters.entries_of_units > 1))
+        yield Reason("straddling_units", count=count, two_groups=clusters.units_with_two_groups)

@@ -1,5 +1,6 @@
 """Examines each part of a metric under each grouping, and reaches one finding."""
 
+from dataclasses import replace
 from typing import Any
 
 from fairness_adversary.checks import check_count, check_share
@@ -109,6 +110,8 @@ def assess(
     examinations = [one for by_part in examined.values() for one in by_part.values()]
     comparisons = [one.comparison for one in examinations]
     overall = combine(comparisons[: len(parts)], comparisons[len(parts) :])
+    if any(one.unlimited for one in examinations):
+        overall = replace(overall, worst_gap=None, worst_ratio=None)
 
     doubts = [one.doubt for one in examinations if one.doubt]
     finding: Finding = "below_tolerance"
