@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairness_adversary.checks import check_share
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS
-from fairness_adversary.wording import counted
+from fairness_adversary.wording import counted, ratio
 
 Counts = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -78,7 +78,7 @@ def plan_counts(
                 f"The target {'ratio' if target.gap is None else 'gap'} of {aim:.2f} is out of "
                 f"reach: group {names[groups[culprit]]!r} has only "
                 f"{counted(drawn[culprit], 'row')} to set its rate with, "
-                f"and the closest is {reached:.2f}."
+                f"and the closest is {ratio(float(reached), 2)}."
             )
     return np.stack([rows - hits, hits], axis=-1), notes
 

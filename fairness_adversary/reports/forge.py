@@ -7,7 +7,7 @@ from fairness_adversary.reports.layout import Dots, Mark, Row, Section, axis_ove
 from fairness_adversary.reports.notation import Notation, Sentences
 from fairness_adversary.reports.story import NO_LEGAL_FINDING, Story, examined, explained, terms
 from fairness_adversary.results.forge import ForgedGroup, ForgeResult
-from fairness_adversary.wording import counted, number, spoken
+from fairness_adversary.wording import counted, ratio, spoken
 
 SENTENCES: Sentences = {
     "not_converged": "The sampler stopped before it converged.",
@@ -20,8 +20,8 @@ def state(result: ForgeResult, lay: bool) -> Iterator[str]:
     gap = Notation.of(result.criterion, lay=lay).gap
     yield (
         f"{result.sampler} drew {result.size:,} of {result.provenance.inputs[0].rows:,} rows. They "
-        f"show a gap of {gap(result.shown_gap)} (ratio {number(result.shown_ratio, 2)}), where the "
-        f"population has {gap(result.true_gap)} (ratio {number(result.true_ratio, 2)})."
+        f"show a gap of {gap(result.shown_gap)} (ratio {ratio(result.shown_ratio, 2)}), where the "
+        f"population has {gap(result.true_gap)} (ratio {ratio(result.true_ratio, 2)})."
     )
     for role, cells in result.edited_cells.items():
         yield f"It changed the {role} in {counted(cells, 'row')} ({cells / result.size:.1%})."
@@ -37,8 +37,8 @@ def tell(result: ForgeResult) -> Story:
         figures=[
             (notation.gap(result.true_gap), "true gap between groups"),
             (notation.gap(result.shown_gap), "gap shown by the sample"),
-            (number(result.true_ratio, 2), "true ratio"),
-            (number(result.shown_ratio, 2), "ratio shown by the sample"),
+            (ratio(result.true_ratio, 2), "true ratio"),
+            (ratio(result.shown_ratio, 2), "ratio shown by the sample"),
         ],
         facts=examined(result, result.criterion),
         limits=[

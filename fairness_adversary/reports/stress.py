@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairness_adversary import wording
 from fairness_adversary.reports.layout import (
     BLANK,
     Curve,
@@ -22,7 +23,7 @@ from fairness_adversary.reports.story import (
     terms,
 )
 from fairness_adversary.results.stress import Arm, Remedy, Share, StressResult, Sweep
-from fairness_adversary.wording import counted, listed, number, percent, percent_span
+from fairness_adversary.wording import counted, listed, percent, percent_span
 
 _RULES = {
     "consistent": "Pass only the verdict “consistent”",
@@ -50,8 +51,8 @@ def _small_groups(
     otherwise = ", or fewer groups (--keep-group)" if n_groups > 2 else ""
     return (
         f"The groups are too small for the audit: {seen}. {group!r} gets about {rows:.0f} of a "
-        f"benchmark's {size:,} rows, and chance alone brings the ratio to {number(ratio, 2)}. "
-        f"It takes a larger benchmark{otherwise}."
+        f"benchmark's {size:,} rows, and chance alone brings the ratio to "
+        f"{wording.ratio(ratio, 2)}. It takes a larger benchmark{otherwise}."
     )
 
 
@@ -303,7 +304,7 @@ def _passes(result: StressResult, notation: Notation) -> Section:
                 f"{arm.passes} of {arm.trials - arm.errors}" if arm.interval else BLANK,
                 percent_span(arm.interval) if arm.interval else BLANK,
                 notation.gap(arm.shown_gap, "") if arm.trials else BLANK,
-                number(arm.shown_ratio, 2) if arm.trials else BLANK,
+                wording.ratio(arm.shown_ratio, 2) if arm.trials else BLANK,
                 *(str(counts[position]) for counts in problems.values()),
             ],
             [Mark(arm.pass_rate, arm.interval, series=int(arm.kind != "attack"))],

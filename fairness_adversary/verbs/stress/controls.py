@@ -9,7 +9,7 @@ from fairness_adversary.measuring.criteria import FOUR_FIFTHS
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm
 from fairness_adversary.verbs.stress.journal import Journal
-from fairness_adversary.wording import number
+from fairness_adversary.wording import ratio
 
 
 def control_failure(
@@ -34,7 +34,7 @@ def control_failure(
         return Reason("fails_fair_data", seen=seen)
     if unfair > 0.5:
         code = "little_to_hide" if (true_ratio or 0) >= FOUR_FIFTHS else "blind_audit"
-        return Reason(code, seen=seen, ratio=number(true_ratio, 2))
+        return Reason(code, seen=seen, ratio=ratio(true_ratio, 2))
     return None
 
 
