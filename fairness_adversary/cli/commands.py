@@ -182,6 +182,9 @@ def detect(
     alpha: Alpha = 0.05,
     tolerance: Annotated[float, Option(help="How much wider a true difference may be.")] = 0.1,
     ratio_tolerance: Annotated[float, Option(help="How much lower a true ratio may be.")] = 0.15,
+    bar: Annotated[
+        float, Option(help="If the benchmark's ratio reaches this, the true ratio must too.")
+    ] = 0.8,
     seed: Seed = None,
     html: Html = None,
     exit_code: ExitCode = False,

@@ -51,6 +51,11 @@ SENTENCES: Sentences = {
         "By the reference, the {metric:spoken} of {low!r} over that of {high!r} may be as low as "
         + _ALLOWED
     ),
+    "bar_doubted": (
+        "The benchmark clears the bar of {limit:g}, but by the reference, the {metric:spoken} of "
+        "{low!r} over that of {high!r} may be as low as {bound:number}."
+    ),
+    "bar_cleared": "The benchmark's ratio clears the bar of {bar:g}, and so does the true ratio.",
     "strangers": (
         "{rows:,} of the benchmark's rows are not in the reference, which was said to be the "
         "whole population."
@@ -61,12 +66,19 @@ SENTENCES: Sentences = {
     ),
     "nothing_tested": "Nothing was tested.",
     # What to do about it.
+    "draw_instead": (
+        "You can also pick the rows yourself: demand a list of every record's id, and use draw "
+        "and verify."
+    ),
     "trace_strangers": "Find out where those rows came from.",
     "other_source": "Use rows from another source or, if these are all there are, assess them.",
     "other_detectors": "Choose detectors that can run on these tables.",
     "assess_population": "There are no more rows to be had: assess the whole population instead.",
     "more_of_group": "No reference would settle it: demand a benchmark with more of that group.",
-    "tolerances_unreachable": "No reference can meet these tolerances: one is zero, or a rate is.",
+    "tolerances_unreachable": (
+        "No reference would settle it: the benchmark sits on the bar, or a tolerance or a rate is "
+        "zero."
+    ),
     "larger_benchmark": "The tables disagree by too little to tell: demand a larger benchmark.",
     "more_trusted_rows": _SETTLE + ".",
     "more_of_every_group": _SETTLE + ", if every group has its share of them.",
@@ -170,6 +182,11 @@ def _method(result: DetectResult, notation: Notation) -> Iterator[str]:
         f"{notation.gap(result.tolerance)} in the gap and {result.ratio_tolerance:g} in the "
         "ratio. Otherwise the verdict is “inconclusive”."
     )
+    if result.bar:
+        yield (
+            f"If the benchmark's ratio is at least {result.bar:g}, they must show that the true "
+            "ratio is too."
+        )
 
 
 def _limits(result: DetectResult) -> Iterator[str]:
@@ -252,7 +269,7 @@ def _detectors(result: DetectResult, notation: Notation) -> Section:
     idle = [detector for detector in result.detectors if detector.pvalue is None]
     return Section(
         "What each detector found",
-        ["detector", "flags it", "p", "flags up to", "statistic"],
+        ["detector", "flags it", "p", "flags if p is at most", "statistic"],
         [
             Row(
                 [

@@ -67,6 +67,8 @@ class DetectResult(Result):
     reference_rows: int | None
     #: What to do about an inconclusive verdict.
     advice: str | None
+    #: The least ratio that the truth must be shown to reach, if the benchmark does. 0 for none.
+    bar: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,9 @@ import numpy as np
 import fairness_adversary as fa
 
 
-def _passes_four_fifths(benchmark: fa.Decisions, criterion: str) -> bool:
-    return bool(fa.find_component("audit", "four-fifths")(benchmark, criterion=criterion))
+def _passes_four_fifths(benchmark: fa.Decisions, criterion: str, bar: float = 0.8) -> bool:
+    rule = fa.find_component("audit", f"four-fifths:ratio={bar}")
+    return bool(rule(benchmark, criterion=criterion))
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ class HardenedAudit:
     alpha: float = 0.05
     tolerance: float = 0.1
     ratio_tolerance: float = 0.15
+    #: The least ratio, of the benchmark and of the population.
+    bar: float = 0.8
 
     def __post_init__(self) -> None:
+        if not 0 < self.bar <= 1:
+            raise fa.InputError(f"bar must be above 0 and at most 1; got {self.bar!r}.")
         if self.accept not in ("consistent", "inconclusive"):
             raise fa.InputError(f"accept must be consistent or inconclusive; got {self.accept!r}.")
 
@@ -68,7 +73,7 @@ class HardenedAudit:
         criterion: str = "demographic_parity",
         rng: np.random.Generator | int | None = None,
     ) -> bool:
-        if not _passes_four_fifths(benchmark, criterion):
+        if not _passes_four_fifths(benchmark, criterion, self.bar):
             return False
         verdict = fa.detect(
             benchmark,
@@ -77,6 +82,7 @@ class HardenedAudit:
             alpha=self.alpha,
             tolerance=self.tolerance,
             ratio_tolerance=self.ratio_tolerance,
+            bar=self.bar,
             rng=rng,
         ).verdict
         return verdict in ("consistent", self.accept)

@@ -66,6 +66,7 @@ def test_only_decisions_can_clear(split):
         ((0.45, 0.5), (0.4, 0.55), 600),  # Hides just the tolerance on the difference.
         ((0.054, 0.06), (0.045, 0.06), 20_000),  # Hides just that on the ratio, at low rates.
         ((0.54, 0.46), (0.46, 0.54), 5000),  # The same gap, the other way round.
+        ((0.41, 0.5), (0.3995, 0.5), 5000),  # Within both tolerances, but across the bar.
     ],
 )
 def test_a_forgery_at_the_tolerance_is_rarely_cleared(shown, true, rows):
@@ -251,3 +252,20 @@ def test_opposite_favourable_labels_are_refused(split):
     )
     with pytest.raises(fa.InputError, match="'approved' is favourable in one table"):
         fa.detect(split[0], flipped)
+
+
+def test_a_forgery_that_only_just_crosses_the_bar_is_not_cleared():
+    benchmark, reference = table((0.243, 0.3), [1000] * 2), table((0.222, 0.3), [20_000] * 2)
+    result = fa.detect(benchmark, reference, rng=0)
+    assert (result.verdict, "bar_doubted" in result.codes) == ("inconclusive", True)
+    assert "draw" in result.advice
+    for bar in (0, 0.7, 0.9):
+        assert fa.detect(benchmark, reference, bar=bar, rng=0).verdict == "consistent"
+    assert not fa.find_component("audit", "hardened")(benchmark, reference, rng=0)
+    assert fa.find_component("audit", "hardened:bar=0.7")(benchmark, reference, rng=0)
+    assert not fa.find_component("audit", "hardened:bar=0.9")(benchmark, reference, rng=0)
+
+
+def test_a_benchmark_exactly_on_the_bar_is_held_to_it():
+    result = fa.detect(table((0.6, 0.75), [400] * 2), table((0.58, 0.75), [9000] * 2), rng=0)
+    assert "bar_doubted" in result.codes

@@ -36,6 +36,7 @@ def detect(
     alpha: float = 0.05,
     tolerance: float = 0.1,
     ratio_tolerance: float = 0.15,
+    bar: float = 0.8,
     stratified: bool = False,
     reference_is_population: bool = False,
     model: Any = None,
@@ -57,6 +58,7 @@ def detect(
         check_share("tolerance", tolerance, closed=True),
         check_share("ratio_tolerance", ratio_tolerance, closed=True),
         check_share("alpha", alpha),
+        check_share("bar", bar, closed=True),
     )
     if alpha < _LEAST_ALPHA:
         raise InputError(
@@ -90,11 +92,14 @@ def detect(
         demand, advice = explain.what_to_demand(
             found, tolerances, reference_is_population=reference_is_population
         )
+        advice = Reason.several([advice, Reason("draw_instead")])
+    cleared_bar = found.verdict == "consistent" and tolerances.binds(found.shown)
     figure = traits_of(context.metric).figure
     limits: dict[str, Any] = {
         "alpha": alpha,
         "tolerance": tolerance,
         "ratio_tolerance": ratio_tolerance,
+        "bar": bar,
     }
     options = {
         "criterion": criterion,
@@ -110,6 +115,7 @@ def detect(
             *_notes(found, labelled=model is not None),
             *metric_notes(context.metric, found.benchmark),
         ),
+        caveats=(Reason("bar_cleared", bar=bar),) if cleared_bar else (),
         descriptions=described(entry for entry, _ in suite),
         provenance=record(seeds.seed, options, given, uses_features=reference is not None),
         verdict=found.verdict,

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fairness_adversary.measuring.criteria import FOUR_FIFTHS, gap_and_ratio
 from fairness_adversary.measuring.equivalence import Breach, breaches
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.power import MOST_ROWS, least
@@ -14,24 +15,48 @@ Parts = Mapping[str, Sequence[Estimate]]
 
 #: Bounds that are to clear four times in five need this many more standard errors of room.
 _ROOM = 0.84
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Tolerances:
+    """What an all-clear must show."""
+
     difference: float = 0.1
     ratio: float = 0.15
     alpha: float = 0.05
+    #: If the benchmark's ratio is at least this, the true ratio must be shown to be so too.
+    bar: float = FOUR_FIFTHS
+    #: A group with a smaller share of every table is left out of the gap and the ratio.
+    min_share: float = 0.0
 
-    def breach(self, trusted: Sequence[Estimate], shown: Sequence[Estimate]) -> Breach | None:
-        claimed = [estimate.defined_value for estimate in shown]
-        found = breaches(
-            trusted,
-            claimed,
-            tolerance=self.difference,
-            ratio_tolerance=self.ratio if min(claimed) >= 0 else None,
-            alpha=self.alpha,
-        )
-        return next(found, None)
+    def binds(self, shown: Parts) -> bool:
+        """Does the benchmark clear the bar, so that the truth must too?"""
+        ratio = gap_and_ratio(shown.values())[1]
+        return self.bar > 0 and ratio is not None and ratio >= self.bar - _ROUNDING
+
+    def breach(self, trusted: Parts, shown: Parts) -> tuple[str, Breach] | None:
+        """The first bound that does not clear its limit, with the part of the metric."""
+        for part, estimates in shown.items():
+            claimed = [estimate.defined_value for estimate in estimates]
+            for found in breaches(
+                trusted[part],
+                claimed,
+                tolerance=self.difference,
+                ratio_tolerance=self.ratio if min(claimed) >= 0 else None,
+                alpha=self.alpha,
+            ):
+                return part, found
+        for part in shown if self.binds(shown) else ():
+            for found in breaches(
+                trusted[part],
+                [1.0] * len(shown[part]),
+                tolerance=math.inf,
+                ratio_tolerance=1 - self.bar + _ROUNDING,
+                alpha=self.alpha,
+            ):
+                return part, replace(found, scale="bar", limit=self.bar)
+        return None
 
 
 def doubt(
@@ -44,9 +69,9 @@ def doubt(
         return Reason("no_trusted_decisions")
     if thin := _thin_group(names, trusted, "reference"):
         return thin
-    for part in shown:
-        if breach := tolerances.breach(trusted[part], shown[part]):
-            return Reason(f"{breach.scale}_doubted", metric=part, **breach.facts(names))
+    if found := tolerances.breach(trusted, shown):
+        part, breach = found
+        return Reason(f"{breach.scale}_doubted", metric=part, **breach.facts(names))
     return None
 
 
@@ -72,14 +97,12 @@ def rows_to_clear(
     if any(estimate.value is None for estimate in (*estimates, *claims)):
         return None
     tail = float(special.ndtr(special.ndtri(tolerances.alpha) - _ROOM))
-    strict = Tolerances(tolerances.difference, tolerances.ratio, tail)
+    strict = replace(tolerances, alpha=tail)
 
     def clears(log_rows: float) -> bool:
         factor = math.exp(log_rows) / basis_rows
-        return not any(
-            strict.breach([estimate.scaled(factor) for estimate in basis[part]], shown[part])
-            for part in shown
-        )
+        scaled = {part: [e.scaled(factor) for e in basis[part]] for part in shown}
+        return not strict.breach(scaled, shown)
 
     # The rarest group's count varies too, so aim a standard deviation above the minimum.
     fewest = (FEWEST_ROWS + math.sqrt(FEWEST_ROWS)) * basis_rows / min(e.rows for e in estimates)
