@@ -1,6 +1,7 @@
 """Puts points in a frame where their origin and units no longer matter."""
 
 import numpy as np
+import pandas as pd
 
 from fairness_adversary_sbs.arrays import Floats, Integers, Singles
 from fairness_adversary_sbs.kernels import in_parallel
@@ -35,3 +36,22 @@ def in_single_precision(points: Floats, order: Integers) -> tuple[Singles, float
 
     in_parallel(convert, items=len(points), work=points.size)
     return framed, unit
+
+
+def distinct_rows(points: Floats, labels: Integers) -> tuple[Integers, Integers]:
+    """Return the first row of each distinct (label, point), and each row's place among those.
+
+    Rows are matched by one projection, which is far quicker than sorting them whole. Two unequal
+    rows that it confuses are kept apart, so at worst some copies go unmerged.
+    """
+    mixture = np.random.default_rng(0).uniform(1, 2, points.shape[1])
+    keys = pd.factorize(np.einsum("nd,d->n", points, mixture))[0]
+    codes = pd.factorize(keys * (labels.max() + 1) + labels)[0]
+    # Codes count up in order of appearance, so a first row is one that sets a new record.
+    twins = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))[codes]
+    rows = np.arange(len(points))
+    copies = np.flatnonzero(twins != rows)
+    unequal = copies[(points[copies] != points[twins[copies]]).any(axis=1)]
+    twins[unequal] = unequal
+    is_first = twins == rows
+    return np.flatnonzero(is_first), (np.cumsum(is_first) - 1)[twins]

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats
 from fairness_adversary_sbs.options import require_choice
-
-# A blend asks for the optimum that was just computed. An entry dies with its quota.
-_latest: WeakKeyDictionary[fa.Quota, tuple[ExactSBS, Floats, fa.Proposal]] = WeakKeyDictionary()
+from fairness_adversary_sbs.plain import case_control
+from fairness_adversary_sbs.sharing import recall
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,13 +20,13 @@ class ExactSBS:
 
     Fukuchi, Hara and Maehara, *Faking Fairness via Stealthily Biased Sampling* (AAAI 2020).
     With `bootstrap` above 0, average the optima of that many subsamples of `subsample` rows.
-    `max_rows` limits the rows in one solve, whose time grows with their square.
+    `max_rows` limits the rows in one solve, whose time can grow with their square.
     """
 
     cost: Literal["sqeuclidean", "euclidean"] = "sqeuclidean"
     bootstrap: int = 0
     subsample: int = 4000
-    max_rows: int = 100_000
+    max_rows: int = 1_000_000
     max_rounds: int = 200
 
     def __post_init__(self) -> None:
@@ -43,8 +41,8 @@ class ExactSBS:
         rows = min(len(population), self.subsample) if self.bootstrap else len(population)
         if rows > self.max_rows:
             raise fa.NotApplicable(
-                f"exact-sbs takes at most {self.max_rows:,} rows, not {rows:,}, as its time grows "
-                "with their square. Use fast-sbs, or raise the option max_rows."
+                f"exact-sbs takes at most {self.max_rows:,} rows, not {rows:,}, as its time can "
+                "grow with their square. Use fast-sbs, or raise the option max_rows."
             )
         points = population.points
         if rows < len(population):
@@ -52,12 +50,17 @@ class ExactSBS:
 
             return average_over_subsamples(self._solve, points, quota, self.bootstrap, rows, rng)
 
-        known = _latest.get(quota)
-        if known is None or known[0] != self or known[1] is not points:
-            known = _latest[quota] = self, points, self._solve(points, quota)
-        return replace(known[2], probabilities=known[2].probabilities.copy())
+        # A blend asks for the optimum that was just computed.
+        version = self, quota.counts.tolist()
+        best = recall(points, quota.cells, "optimum", lambda: self._solve(points, quota), version)
+        return replace(best, probabilities=best.probabilities.copy())
 
     def _solve(self, points: Floats, quota: fa.Quota) -> fa.Proposal:
+        from fairness_adversary_sbs.exact.sites import Sites
         from fairness_adversary_sbs.exact.solver import solve
 
-        return solve(points, quota, squared=self.cost == "sqeuclidean", max_rounds=self.max_rounds)
+        if quota.size == 0 or points.shape[1] == 0:
+            nothing = {"cost": 0.0, "optimality_gap": 0.0, "rounds": 0, "arcs": 0}
+            return fa.Proposal(case_control(quota), True, {"optimal": True, **nothing})
+        sites = recall(points, quota.cells, "sites", lambda: Sites(points, quota.cells))
+        return solve(sites, quota, squared=self.cost == "sqeuclidean", max_rounds=self.max_rounds)

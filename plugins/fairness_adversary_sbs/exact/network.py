@@ -1,8 +1,11 @@
 """Exact SBS as one transport problem.
 
 Each row supplies 1 and demands K/n. Each cell has a drain, which only its own rows reach, at no
-cost, and which takes the cell's size minus its quota. μ is what a row sends to other rows.
+cost, and which takes the cell's size minus its quota. μ is what a row sends to rows.
 Masses are multiplied by n, so that they are whole numbers and the simplex never rounds a flow.
+
+In the dual, each cell has a price, and a source adds a rent to it if its cap of 1 binds. Each
+target takes the source for which cost plus price is least.
 """
 
 from __future__ import annotations
@@ -10,130 +13,128 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import ot
-from scipy.sparse import coo_array
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats, Integers
-from fairness_adversary_sbs.geometry import frame_of
-
-_OPTIMAL = 1  # POT's result code. With any other it still returns a plan that looks valid.
-_BLOCK_ARCS = 8192
+from fairness_adversary_sbs.exact.simplex import Arcs, Simplex
+from fairness_adversary_sbs.exact.sites import Sites
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """An optimum over some of the arcs, with the dual potentials that prove it."""
-
-    cost: float
-    #: The mass that each source sends to targets.
-    sent: Floats
-    source_potentials: Floats
-    target_potentials: Floats
-    #: The dual objective, a lower bound on the true optimum if no arc has a negative reduced cost.
-    dual_value: float
+class Prices:
+    of_cells: Floats
+    #: Each at least its cell's.
+    of_sources: Floats
+    #: The least cost plus price that each target can get, over the arcs known so far.
+    of_targets: Floats
 
 
 class Network:
-    """Targets are the distinct points. Sources are distinct (cell, point) pairs, cell by cell.
+    """The nodes are all sites as sources, one site in `stride` as a target, the drains and a root.
 
-    Cells without a quota have no sources. An arc is the number source · n_targets + target.
+    At first each site serves itself, which misses the quota. The root makes up each cell's
+    difference, for a penalty. In the dual that confines the cell's price to a band, which keeps
+    the search for arcs short. The band widens until the root is no longer used.
     """
 
-    def __init__(self, points: Floats, quota: fa.Quota, *, squared: bool) -> None:
-        self.squared = squared
-        self._n = n = len(points)
-        firsts, target_of_row = _distinct_rows(points)
-        origin, unit = frame_of(points)
-        framed = (points[firsts] - origin) / unit
-        # POT's tolerances are absolute, so costs are brought to the order of 1.
-        radius = float(np.linalg.norm(framed, axis=1).mean()) or 1.0
-        self.targets: Floats = framed / radius
-        #: Turns a plan's cost into the cost between probability measures, in the points' units.
-        self.cost_unit = (unit * radius) ** (2 if squared else 1) / (n * quota.size)
-        self.demands: Integers = np.bincount(target_of_row) * quota.size
+    def __init__(self, sites: Sites, quota: fa.Quota, stride: int = 1) -> None:
+        self.sites = sites
+        self.targets: Integers = np.arange(stride // 2, len(sites), stride)
+        n, n_cells = len(quota.cells), len(quota.counts)
+        self._supplies, self._demands = sites.copies * n, sites.copies[self.targets] * quota.size
+        self.mass = int(self._demands.sum())
+        served = np.bincount(sites.cells[self.targets], self._demands, n_cells).astype(np.int64)
+        self._quotas = quota.counts.astype(np.int64) * n
+        if stride > 1:
+            # The same share of each cell's surplus. Rounding running sums keeps the total exact.
+            surplus = (quota.sizes * quota.size - self._quotas) * (self.mass / (n * quota.size))
+            running = np.cumsum((served - surplus).clip(0))
+            ends = np.rint(running / running[-1] * self.mass).astype(np.int64)
+            self._quotas = np.diff(ends, prepend=0)
 
-        self._eligible = quota.counts[quota.cells] > 0
-        pairs = (quota.cells.astype(np.int64) * len(firsts) + target_of_row)[self._eligible]
-        pairs, self._source_of_row, copies = np.unique(
-            pairs, return_inverse=True, return_counts=True
-        )
-        cells, self.target_of_source = np.divmod(pairs, len(firsts))
-        used, self.cell_of_source = np.unique(cells, return_inverse=True)
-        self.supplies: Integers = copies * n
-        self._rates = quota.counts[used] / quota.sizes[used]
-        self._drained = (quota.sizes[used] - quota.counts[used]).astype(np.int64) * n
-
-    def costs(self, arcs: Integers) -> Floats:
-        sources, targets = np.divmod(arcs, len(self.targets))
-        homes, costs = self.target_of_source[sources], np.empty(len(arcs))
-        for start in range(0, len(arcs), _BLOCK_ARCS):
-            block = slice(start, start + _BLOCK_ARCS)
-            steps = self.targets.take(homes[block], axis=0)
-            steps -= self.targets.take(targets[block], axis=0)
-            costs[block] = np.einsum("ad,ad->a", steps, steps)
-        return costs if self.squared else np.sqrt(costs)
-
-    def feasible_arcs(self) -> Integers:
-        """Return the arcs of one plan: case-control, matched in order along the widest column."""
-        supplied = np.cumsum(self.supplies)
-        cell_ends = np.flatnonzero(np.diff(self.cell_of_source, append=-1))
-        offsets = np.concatenate([[0], supplied[cell_ends[:-1]]])[self.cell_of_source]
-        # Rounding the running sums keeps each cell's total exact.
-        running = np.rint((supplied - offsets) * self._rates[self.cell_of_source])
-        sent = np.where(supplied - offsets == self.supplies, running, np.diff(running, prepend=0))
-
-        positions = self.targets[:, self.targets.var(axis=0).argmax()]
-        sources = np.argsort(positions[self.target_of_source], kind="stable")
-        targets = np.argsort(positions, kind="stable")
-        given, taken = np.cumsum(sent[sources]), np.cumsum(self.demands[targets])
-        marks = np.union1d(given[given > 0], taken)
-        sources, targets = sources[given.searchsorted(marks)], targets[taken.searchsorted(marks)]
-        return np.asarray(sources * len(self.targets) + targets)
-
-    def solve(self, arcs: Integers, costs: Floats) -> Plan:
-        """Find the best plan that uses only these arcs, by the network simplex."""
-        n_sources, n_targets = len(self.supplies), len(self.targets)
-        sources, targets = np.divmod(arcs, n_targets)
-        draining = np.flatnonzero(self._drained[self.cell_of_source] > 0)
-        open_cells, drains = np.unique(self.cell_of_source[draining], return_inverse=True)
-
-        # POT multiplies and divides the demands by the total, which is exact for a power of two.
-        # One more source, tied to the last sink, pads the total to that.
-        total = int(self.supplies.sum())
-        padding = (1 << total.bit_length()) - total
-        supplies = np.concatenate([self.supplies, [padding]]).astype(np.float64)
-        demands = np.concatenate([self.demands, self._drained[open_cells]]).astype(np.float64)
-        demands[-1] += padding
-        tails = np.concatenate([sources, draining, [n_sources]])
-        heads = np.concatenate([targets, n_targets + drains, [len(demands) - 1]])
-        prices = np.concatenate([costs, np.zeros(len(draining) + 1)])
-
-        graph = coo_array((prices, (tails, heads)), shape=(len(supplies), len(demands)))
-        flows, log = ot.emd(supplies, demands, graph, numItermax=2**62, log=True, center_dual=False)
-        if log["result_code"] != _OPTIMAL:
-            raise RuntimeError(f"The network simplex failed: {log['warning']}")
-
-        u, v = log["u"] - log["u"][-1], log["v"] + log["u"][-1]
-        real = (flows.col < n_targets) & (flows.row < n_sources)
-        return Plan(
-            cost=float(log["cost"]),
-            sent=np.bincount(flows.row[real], flows.data[real], n_sources).astype(np.float64),
-            source_potentials=u[:n_sources],
-            target_potentials=v[:n_targets],
-            dual_value=float((u * supplies).sum() + (v * demands).sum()),
+        self.n_cells = n_cells
+        self._first_drain = len(sites) + len(self.targets)
+        self._root = root = self._first_drain + n_cells
+        self._drains = drains = np.arange(self._first_drain, root)
+        unsent = self._supplies.copy()
+        unsent[self.targets] -= self._demands
+        short = served <= self._quotas
+        self._simplex = Simplex(
+            parents=np.r_[drains[sites.cells], self.targets, np.full(n_cells + 1, root)],
+            points_up=np.r_[np.arange(self._first_drain) < len(sites), short, True],
+            costs=np.zeros(root + 1),
+            flows=np.r_[unsent, self._demands, np.abs(served - self._quotas), 0],
+            idle=Arcs(np.where(short, root, drains), np.where(short, drains, root), 0.0 * drains),
         )
 
-    def probabilities(self, plan: Plan) -> Floats:
-        """Share what each source sends equally among its copies."""
-        probabilities = np.zeros(self._n)
-        probabilities[self._eligible] = (plan.sent / self.supplies)[self._source_of_row]
-        return probabilities
+    def confine(self, centres: Floats, width: float) -> None:
+        """Keep each cell's price within `width` of its centre."""
+        simplex, (tails, heads, costs) = self._simplex, self._simplex.idle
+        for ends, others, sign in (tails, heads, 1), (heads, tails, -1):
+            arcs = np.flatnonzero(ends == self._root)
+            costs[arcs] = width + sign * centres[others[arcs] - self._first_drain]
+        tied = self._tied_drains()
+        signs = np.where(simplex.points_up[tied], -1, 1)
+        simplex.costs[tied] = width + signs * centres[tied - self._first_drain]
 
+    def add(self, arcs: Arcs) -> None:
+        """Take in arcs from sites to positions in `targets`."""
+        self._simplex.add(arcs._replace(heads=arcs.heads + len(self.sites)))
 
-def _distinct_rows(points: Floats) -> tuple[Integers, Integers]:
-    """Return one row for each distinct point, and each row's point."""
-    # Bytes sort much faster than records do. Adding 0.0 turns -0.0 into 0.0.
-    keys = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts, inverse
+    def solve(self) -> Prices:
+        """Find the best plan on the arcs known so far."""
+        potentials = self._simplex.optimise()
+        # Rounding leaves some arcs just short of the dual constraints. Here they are met in full.
+        sources = potentials[: len(self.sites)]
+        np.maximum(sources, potentials[self._drains][self.sites.cells], out=sources)
+        tails, heads, costs = self._simplex.idle
+        real = np.flatnonzero((tails < len(self.sites)) & (heads < self._first_drain))
+        np.minimum.at(potentials, heads[real], costs[real] + sources[tails[real]])
+        targets = potentials[len(self.sites) : self._first_drain]
+        return Prices(potentials[self._drains], sources, targets)
+
+    def prices_at(self, of_cells: Floats) -> Prices:
+        """Return the prices without rents, with each site serving itself."""
+        of_sources = of_cells[self.sites.cells]
+        return Prices(of_cells, of_sources, of_sources[self.targets])
+
+    @property
+    def meets_quota(self) -> bool:
+        return not self._simplex.flows[self._tied_drains()].any()
+
+    @property
+    def n_arcs(self) -> int:
+        return len(self._simplex.idle.costs) + len(self.targets)
+
+    def cost(self) -> float:
+        """Return the plan's mean cost for a unit of mass."""
+        costs, flows = self._moves()
+        return float((costs * flows).sum()) / self.mass
+
+    def typical_move(self) -> float:
+        """Return the mean cost over the mass that moves at all."""
+        costs, flows = self._moves()
+        return float((costs * flows).sum() / max(flows.sum(), 1))
+
+    def lower_bound(self, prices: Prices, best_offers: Floats) -> float:
+        """Return the dual objective, given each target's least cost plus price over all arcs."""
+        level = np.median(prices.of_cells)  # It cancels, and would take digits with it.
+        rents = prices.of_sources - prices.of_cells[self.sites.cells]
+        paid = (self._demands * (best_offers - level)).sum()
+        earned = (self._quotas * (prices.of_cells - level)).sum() + (self._supplies * rents).sum()
+        return max(0.0, float(paid - earned) / self.mass)
+
+    def probabilities(self) -> Floats:
+        """Return μ: what a source does not drain is shared equally among its rows."""
+        simplex, n_sites = self._simplex, len(self.sites)
+        drained = np.where(simplex.parents >= self._first_drain, simplex.flows, 0)[:n_sites]
+        hung = self._drains[simplex.parents[self._drains] < n_sites]
+        drained[simplex.parents[hung]] += simplex.flows[hung]
+        return np.asarray((self._supplies - drained) / self._supplies)[self.sites.of_row]
+
+    def _moves(self) -> tuple[Floats, Integers]:
+        moves = np.flatnonzero(self._simplex.costs[: self._first_drain])
+        return self._simplex.costs[moves], self._simplex.flows[moves]
+
+    def _tied_drains(self) -> Integers:
+        return self._drains[self._simplex.parents[self._drains] == self._root]

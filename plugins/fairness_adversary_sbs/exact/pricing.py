@@ -1,172 +1,145 @@
-"""Searches all pairs of rows for the arcs worth adding, without ever storing all pairs.
+"""Finds each target's best offers, cost plus price, among all sources, and reads few of them.
 
-Pairs are screened in single precision, by a cost that errs on the low side. The few that pass
-are then priced in double precision, so the screen costs the certificate nothing.
+A source can beat a target's present offer only within a radius that their prices set. Four tests
+rule pairs out, each by a value that errs on the low side, so none costs the certificate anything:
+an earlier search, the box of a leaf against the box of a batch of targets, that leaf's box against
+each target, and the distance in single precision. What passes is priced in double precision.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from fairness_adversary_sbs.arrays import Floats, Integers, Singles
-from fairness_adversary_sbs.exact.network import Network, Plan
-from fairness_adversary_sbs.kernels import in_parallel, reordering_kernel
+import fairness_adversary as fa
+from fairness_adversary_sbs.arrays import Floats, Integers
+from fairness_adversary_sbs.exact.network import Network, Prices
+from fairness_adversary_sbs.exact.scan import Buyers, Offers, Sellers, scan
+from fairness_adversary_sbs.exact.simplex import Arcs
+from fairness_adversary_sbs.exact.sites import shrinkage
+from fairness_adversary_sbs.kernels import in_parallel
 
-NEIGHBOURS = 2
-#: Beyond this many cells, neighbouring cells share a block, so that memory stays linear.
-MOST_BLOCKS = 16
-_TILE = 256
+BATCH_TARGETS = 512
+#: Progress is reported after this many batches.
+_BATCHES_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Offer:
-    """Arcs of negative reduced cost, and a bound on what all such arcs together could save."""
+class _Survey:
+    """A search of all pairs. At its prices, no arc that it left out beat its target's horizon."""
 
-    arcs: Integers
-    possible_saving: float
+    prices: Floats
+    horizons: Floats
+    reads: int
 
 
 class Pricer:
-    """Finds each target's nearest sources in every cell, and later the arcs that they missed.
+    """Searches round after round, and skips what an earlier round has settled."""
 
-    An arc improves a plan if cost − u(source) − v(target) < 0. Sources beyond a target's nearest
-    cost at least its `horizon`, so if horizon ≥ max u + v, that cell needs no second look.
-    """
+    def __init__(self, network: Network, *, squared: bool) -> None:
+        self._network, self._squared = network, squared
+        self._survey: _Survey | None = None
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
-        starts = np.flatnonzero(np.diff(network.cell_of_source, prepend=-1))
-        starts = starts[:: -(-len(starts) // MOST_BLOCKS)]
-        self._blocks = [slice(*ends) for ends in pairwise([*starts, len(network.supplies)])]
-        self._tiles = [_tile(network.targets[network.target_of_source[b]]) for b in self._blocks]
+    def search(self, prices: Prices, margin: float, breadth: int) -> tuple[Arcs, Floats]:
+        """Return the arcs worth adding, and each target's best offer over all arcs.
 
-        everyone = np.arange(len(network.targets))
-        unbounded, free = np.full(len(everyone), np.inf), np.zeros(len(network.supplies))
-        self._horizons, arcs = [], []
-        for index in range(len(self._blocks)):
-            costs, sources = self._best(index, everyone, free, unbounded, NEIGHBOURS + 1)
-            self._horizons.append(costs[:, -1].copy())
-            arcs.append(self._arcs(index, sources[:, :-1], everyone))
-        self.nearest_arcs: Integers = np.concatenate(arcs)
-
-    def price(self, plan: Plan, breadth: int, tolerance: float) -> Offer:
-        """Offer each target its `breadth` best arcs from each block."""
-        u, v = plan.source_potentials, plan.target_potentials
-        savings, arcs = np.zeros(len(v)), []
-        for index, block in enumerate(self._blocks):
-            doubtful = np.flatnonzero(self._horizons[index] < u[block].max() + v)
-            values, sources = self._best(index, doubtful, u, v[doubtful], breadth)
-            gains = v[doubtful, None] - values
-            savings[doubtful] = np.maximum(savings[doubtful], gains[:, 0])
-            arcs.append(self._arcs(index, np.where(gains > tolerance, sources, -1), doubtful))
-        return Offer(np.concatenate(arcs), float((savings * self._network.demands).sum()))
-
-    def _best(
-        self, index: int, targets: Integers, u: Floats, ceilings: Floats, count: int
-    ) -> tuple[Floats, Integers]:
-        """Return each target's lowest values of cost − u below its ceiling, and their sources."""
-        tiles, block = self._tiles[index], self._blocks[index]
-        potentials = np.full(len(tiles) * _TILE, -np.inf)  # The padding is never chosen.
-        potentials[: block.stop - block.start] = u[block]
-        values = np.repeat(ceilings[:, None], count, axis=1)
-        sources = np.full(values.shape, -1)
-
-        points, homes = self._network.targets, self._network.target_of_source[block]
-
-        def search(start: int, stop: int) -> None:
-            for first in range(start, stop, _TILE):
-                part = slice(first, min(first + _TILE, stop))
-                queries = points[targets[part]]
-                _scan(
-                    points, homes, tiles, potentials, queries, *_sparse_terms(queries),
-                    self._network.squared, np.empty(_TILE, np.float32), values[part], sources[part],
-                )  # fmt: skip
-
-        in_parallel(search, items=len(targets), work=len(targets) * len(potentials))
-        return values, sources
-
-    def _arcs(self, index: int, sources: Integers, targets: Integers) -> Integers:
-        arcs = (sources + self._blocks[index].start) * len(self._network.targets) + targets[:, None]
-        return np.asarray(arcs[sources >= 0])
+        A target gets up to `breadth` arcs. Those from other cells may miss its present offer by
+        `margin`, so that prices can move a little without calling for another search.
+        """
+        search = _Search(self._network, prices, self._survey, margin, breadth, self._squared)
+        arcs = search.run()
+        if self._survey is None:
+            self._survey = _Survey(prices.of_sources, search.horizons, search.reads)
+        elif 3 * search.reads > self._survey.reads:
+            self._survey = None  # Prices have moved so far that it no longer saves much.
+        return arcs, search.best_offers
 
 
-def _low_norms(points: Floats) -> Floats:
-    """Return |x|², lowered by more than single precision can add to |x|² + |y|² − 2x·y."""
-    slack = 2 * (points.shape[1] + 8) * float(np.finfo(np.float32).eps)
-    return np.asarray((1 - slack) * np.square(points).sum(axis=1))
+class _Search:
+    def __init__(
+        self,
+        network: Network,
+        prices: Prices,
+        survey: _Survey | None,
+        margin: float,
+        breadth: int,
+        squared: bool,
+    ) -> None:
+        self._sites, self._targets, self._prices = network.sites, network.targets, prices
+        self._margin, self._breadth, self._squared = margin, breadth, squared
+        starts = self._sites.bounds[:-1]
+        self._cheapest = np.minimum.reduceat(prices.of_sources, starts)
+        self._leaf_cells = self._sites.cells[starts]
+        # The survey still holds for a target and a leaf while the fall is within the headroom.
+        self._headroom, self._falls = np.zeros(len(self._targets)), np.full(len(starts), np.inf)
+        if survey is not None:
+            self._headroom = survey.horizons - prices.of_targets
+            self._falls = np.maximum.reduceat(survey.prices - prices.of_sources, starts)
 
+        self.best_offers = prices.of_targets.copy()
+        self.horizons = prices.of_targets + margin
+        self.reads = 0
 
-def _tile(points: Floats) -> Singles:
-    """Lift each x to (x, |x|², 1), and lay them out as (tiles, d + 2, _TILE)."""
-    lifted = np.zeros((-(-len(points) // _TILE) * _TILE, points.shape[1] + 2), dtype=np.float32)
-    lifted[: len(points)] = np.c_[points, _low_norms(points), np.ones(len(points))]
-    return np.ascontiguousarray(lifted.reshape(-1, _TILE, lifted.shape[1]).transpose(0, 2, 1))
+    def run(self) -> Arcs:
+        batches = self._batches()
+        found: dict[int, tuple[Arcs, int]] = {}
 
+        def search_some(first: int, start: int, stop: int) -> None:
+            for index in range(first + start, first + stop):
+                found[index] = self._search(batches[index])
 
-def _sparse_terms(points: Floats) -> tuple[Integers, Singles, Integers]:
-    """Lift each y to (−2y, 1, |y|²), whose product with a lifted x is |x − y|².
+        firsts = range(0, len(batches), _BATCHES_AT_ONCE)
+        with fa.track("searching for neighbours", total=len(firsts)) as advance:
+            for first in firsts:
+                items = min(_BATCHES_AT_ONCE, len(batches) - first)
+                in_parallel(search_some, first, items=items, work=items * len(self._sites))
+                advance()
+        parts = [found[index][0] for index in range(len(batches))]
+        self.reads = sum(reads for _, reads in found.values())
+        return Arcs(*map(np.concatenate, zip(*parts, strict=True)))
 
-    Returns its columns and weights, non-zero ones first, and the number of those. A one-hot
-    table then costs no more than its categories would as numbers.
-    """
-    n, dimension = points.shape
-    # Spare zeros let the kernel take four terms at a time.
-    lifted = np.zeros((n, dimension + 5), dtype=np.float32)
-    lifted[:, : dimension + 2] = np.c_[-2 * points, np.ones(n), _low_norms(points)]
-    columns = np.argsort(lifted == 0, axis=1, kind="stable")
-    weights = np.take_along_axis(lifted, columns, axis=1)
-    return np.minimum(columns, dimension + 1), weights, np.count_nonzero(lifted, axis=1)
+    def _batches(self) -> list[Integers]:
+        """Return runs of targets of one cell, mixed so that equal numbers take equal time."""
+        cuts = np.flatnonzero(np.diff(self._sites.cells[self._targets])) + 1
+        batches = [
+            cell[top : top + BATCH_TARGETS]
+            for cell in np.split(np.arange(len(self._targets)), cuts)
+            for top in range(0, len(cell), BATCH_TARGETS)
+        ]
+        return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]
 
+    def _search(self, batch: Integers) -> tuple[Arcs, int]:
+        sites, homes = self._sites, self._targets[batch]
+        around = sites.columns[:-1, homes[0] : homes[-1] + 1]
+        offers, headroom = self._prices.of_targets[batch], self._headroom[batch]
+        buyers = Buyers(homes, offers, headroom, around.min(axis=1), around.max(axis=1))
+        # A cell's price cancels among its own rows, so they need no margin and have no survey.
+        own = self._leaf_cells == sites.cells[homes[0]]
+        floors = self._cheapest - np.where(own, 0.0, self._margin)
+        falls = np.where(own, np.inf, self._falls)
+        sellers = Sellers(self._prices.of_sources, self._cheapest, floors, falls)
+        leaves = self._leaves_in_reach(sellers, buyers)
+        if not len(leaves):
+            return Arcs(batch[:0], batch[:0], offers[:0]), 0
 
-@reordering_kernel
-def _scan(
-    points: Floats,
-    homes: Integers,
-    tiles: Singles,
-    potentials: Floats,
-    queries: Floats,
-    columns: Integers,
-    weights: Singles,
-    terms: Integers,
-    squared: bool,
-    row: Singles,
-    values: Floats,
-    sources: Integers,
-) -> None:
-    last = values.shape[1] - 1
-    for t in range(len(tiles)):
-        tile, u = tiles[t], potentials[t * _TILE : (t + 1) * _TILE]
-        for j in range(len(terms)):
-            for i in range(len(row)):
-                row[i] = 0.0
-            for k in range(0, terms[j], 4):
-                x0, x1 = tile[columns[j, k]], tile[columns[j, k + 1]]
-                x2, x3 = tile[columns[j, k + 2]], tile[columns[j, k + 3]]
-                w0, w1 = weights[j, k], weights[j, k + 1]
-                w2, w3 = weights[j, k + 2], weights[j, k + 3]
-                for i in range(len(row)):
-                    row[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
-            if not squared:
-                for i in range(len(row)):
-                    row[i] = np.sqrt(row[i] if row[i] > 0 else np.float32(0))
+        values = np.repeat(offers[:, None] + self._margin, self._breadth, axis=1)
+        best = Offers(values, np.full(values.shape, -1), np.empty(values.shape))
+        reads = scan(sites, leaves, sellers, buyers, best, self._squared)
+        self.best_offers[batch] = np.minimum(offers, values[:, 0])
+        self.horizons[batch] = values[:, -1]
+        real = best.sources >= 0
+        return Arcs(best.sources[real], batch.repeat(real.sum(axis=1)), best.costs[real]), reads
 
-            # Counting is vectorised and searching is not; most tiles hold nothing of interest.
-            ceiling, hits = values[j, last], 0
-            for i in range(len(row)):
-                hits += row[i] - u[i] < ceiling
-            for i in range(len(row) if hits else 0):
-                if row[i] - u[i] >= ceiling:
-                    continue
-                source, cost = points[homes[t * _TILE + i]], 0.0
-                for k in range(len(source)):
-                    cost += (source[k] - queries[j, k]) * (source[k] - queries[j, k])
-                value = (cost if squared else np.sqrt(cost)) - u[i]
-                if value < ceiling:
-                    place = last
-                    while place > 0 and values[j, place - 1] > value:
-                        values[j, place] = values[j, place - 1]
-                        sources[j, place] = sources[j, place - 1]
-                        place -= 1
-                    values[j, place], sources[j, place] = value, t * _TILE + i
-                    ceiling = values[j, last]
+    def _leaves_in_reach(self, sellers: Sellers, buyers: Buyers) -> Integers:
+        """Return the leaves that might serve some target of the batch, the likeliest first."""
+        reaches = buyers.offers.max() - sellers.floors
+        leaves = np.flatnonzero((reaches > 0) & (sellers.falls > buyers.headroom.min()))
+        gaps = np.maximum(
+            self._sites.lows.take(leaves, axis=1) - buyers.highs[:, None],
+            buyers.lows[:, None] - self._sites.highs.take(leaves, axis=1),
+        ).clip(0)
+        squares = shrinkage(len(gaps)) * np.square(gaps).sum(axis=0, dtype=np.float64)
+        excess = (squares if self._squared else np.sqrt(squares)) - reaches[leaves]
+        near = np.flatnonzero(excess < 0)
+        return leaves[near[np.argsort(excess[near], kind="stable")]]

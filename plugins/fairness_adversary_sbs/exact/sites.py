@@ -1,0 +1,106 @@
+"""The population as the exact solver sees it, whatever the quota: distinct points, in boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from fairness_adversary_sbs.arrays import Floats, Integers, Singles
+from fairness_adversary_sbs.exact.vectors import LANES
+from fairness_adversary_sbs.geometry import distinct_rows, frame_of
+
+LEAF_SITES = LANES
+#: The most pairs of a leaf and a site whose distance is remembered.
+MOST_REMEMBERED = 2**25
+_SPLIT_SAMPLE = 64
+_BLOCK_SITES = 4096
+_EPSILON = float(np.finfo(np.float32).eps)
+
+
+class Sites:
+    """A site is a point of one cell, with all the rows of that cell that lie on it.
+
+    Sites are listed cell by cell, and within a cell by the leaves of a k-d tree. The copies in
+    single precision serve only to rule pairs out, so they are rounded towards a shorter distance.
+    """
+
+    def __init__(self, points: Floats, cells: Integers) -> None:
+        firsts, site_of_row = distinct_rows(points, cells)
+        by_cell = np.argsort(cells[firsts], kind="stable")
+        cuts = np.flatnonzero(np.diff(cells[firsts[by_cell]])) + 1
+        origin, unit = frame_of(points)
+        framed = points.take(firsts, axis=0)
+        framed -= origin
+        framed /= unit
+        leaves = [leaf for cell in np.split(by_cell, cuts) for leaf in _leaves(framed, cell)]
+        order = np.concatenate(leaves)
+
+        radius = float(np.sqrt(np.einsum("nd,nd->n", framed, framed)).mean()) or 1.0
+        #: The length that counts as 1 here: the sites' mean distance from their median.
+        self.unit = unit * radius
+        self.points: Floats = framed.take(order, axis=0)
+        self.points /= radius
+        self.cells: Integers = cells[firsts[order]]
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        self.of_row: Integers = ranks[site_of_row]
+        self.copies: Integers = np.bincount(self.of_row)
+
+        #: Leaf k holds the sites from `bounds[k]` up to `bounds[k + 1]`.
+        self.bounds: Integers = np.cumsum([0, *map(len, leaves)])
+        #: (d + 1, sites + LANES) The coordinates, and under them the squared norms.
+        self.columns: Singles = _by_column(self.points)
+        coordinates = self.columns[:-1, : len(order)]
+        lows = np.minimum.reduceat(coordinates, self.bounds[:-1], axis=1)
+        highs = np.maximum.reduceat(coordinates, self.bounds[:-1], axis=1)
+        reach = np.maximum(highs, -lows).max(axis=1, keepdims=True)
+        #: (d, leaves) The corners of each leaf's box.
+        self.lows: Singles = lows - 2 * _EPSILON * reach
+        self.highs: Singles = highs + 2 * _EPSILON * reach
+        #: (leaves, sites) Lower bounds on squared distances, which searches fill in for later
+        #: ones, of any quota. They save time and change no answer. Large tables have none.
+        remembered = len(order) if len(leaves) * len(order) <= MOST_REMEMBERED else 0
+        self.known: Singles = np.zeros((len(leaves), remembered), dtype=np.float32)
+        #: No two sites are farther apart.
+        self.diameter = 2 * float(np.linalg.norm(reach))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+
+def shrinkage(dimension: int) -> float:
+    """Return a factor that takes more off a sum of squares than single precision can add."""
+    return 1 - 2 * (dimension + 8) * _EPSILON
+
+
+def _by_column(points: Floats) -> Singles:
+    n, dimension = points.shape
+    columns = np.zeros((dimension + 1, n + LANES), dtype=np.float32)
+    for top, end in pairwise([*range(0, n, _BLOCK_SITES), n]):
+        columns[:-1, top:end] = points[top:end].T
+    columns[-1, :n] = shrinkage(dimension) * np.einsum("nd,nd->n", points, points)
+    return columns
+
+
+def _leaves(points: Floats, members: Integers) -> Iterator[Integers]:
+    """Split at the mean of the column that varies most, until the parts are small."""
+    pending = [members]
+    while pending:
+        members = pending.pop()
+        if len(members) <= LEAF_SITES:
+            yield members
+            continue
+        sample = points[members[:: len(members) // _SPLIT_SAMPLE]]
+        values = points[members, sample.var(axis=0).argmax()]
+        below = np.count_nonzero(values < values.mean())
+        # Full leaves are quicker to read, but a cut through ties would leave the boxes touching.
+        cut = LEAF_SITES * min(max(round(below / LEAF_SITES), 1), (len(members) - 1) // LEAF_SITES)
+        threshold = np.partition(values, cut)[cut]
+        left = values < threshold
+        if np.count_nonzero(left) < cut:
+            left = values < values.mean()
+        if left.all() or not left.any():
+            left = np.arange(len(members)) < cut
+        pending += [members[~left], members[left]]
