@@ -63,25 +63,21 @@ class FeasibleSet:
 @reordering_kernel
 def _shift_and_clip(values: Floats, bounds: Integers, counts: Floats, out: Floats) -> None:
     for cell in range(len(counts)):
-        source = values[bounds[cell] : bounds[cell + 1]]
-        target = out[bounds[cell] : bounds[cell + 1]]
-        size, count = len(source), counts[cell]
-        if count == 0 or count == size:
-            for i in range(size):
-                target[i] = count / size
-            continue
-
+        rows = range(np.uint64(bounds[cell]), np.uint64(bounds[cell + 1]))
+        size, count = bounds[cell + 1] - bounds[cell], counts[cell]
         total = magnitude = 0.0
-        for i in range(size):
-            total += source[i]
-            magnitude += abs(source[i])
+        for i in rows:
+            total += values[i]
+            magnitude += abs(values[i])
         # The clipped sum is piecewise linear in the shift: Newton's method, kept in a bracket.
-        shift, low, high = (total - count) / size, -magnitude - 1, magnitude
+        shift, low, high = (total - count) / size, -magnitude - 2, magnitude + 1
+        if count == 0 or count == size:
+            shift = low if count else high
         for _ in range(200):
             surplus, slope = -count, 0
-            for i in range(size):
-                value = source[i] - shift
-                target[i] = clipped = 0.0 if value < 0 else 1.0 if value > 1 else value
+            for i in rows:
+                value = values[i] - shift
+                out[i] = clipped = 0.0 if value < 0 else 1.0 if value > 1 else value
                 surplus += clipped
                 slope += clipped == value
             if abs(surplus) <= 1e-12 * count:

@@ -44,6 +44,9 @@ def in_parallel(task: Callable[..., None], *arguments: object, items: int, work:
     Each item must write its own output, so that no result depends on the partition.
     """
     parts = max(1, min(thread_count(), items, work // WORK_PER_THREAD))
+    if parts == 1:
+        task(*arguments, 0, items)
+        return
     cuts = [items * part // parts for part in range(parts + 1)]
     others = [
         _pool(os.getpid()).submit(task, *arguments, cuts[part], cuts[part + 1])

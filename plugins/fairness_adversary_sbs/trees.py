@@ -33,7 +33,7 @@ class Tree:
     def transport_cost(self, excess: Floats) -> float:
         """Return W₁ along the tree, given each row's mass in one measure minus the other."""
         flows = np.bincount(self.homes, excess, len(self.parents)).astype(np.float64)
-        _sum_subtrees(self.parents, flows)
+        _sum_subtrees(self.parents, flows[:, None])
         inner, leaves = self.lengths * np.abs(flows), self.leaf_lengths * np.abs(excess)
         return float(inner.sum() + leaves.sum())
 
@@ -65,7 +65,6 @@ def _grow(points: Singles, depth: int, rng: np.random.Generator) -> Tree:
     homes = np.zeros(n, dtype=np.uint16)
     parents = np.zeros(1, dtype=np.uint16)
     leaf_lengths = np.empty(n, dtype=np.float32)
-    centroids = _centroids(points, homes, 1)
     level = 0  # The first node of the deepest level.
     for _ in range(depth):
         width = len(parents) - level
@@ -79,8 +78,8 @@ def _grow(points: Singles, depth: int, rng: np.random.Generator) -> Tree:
         homes[moving] = eldest[clusters[moving]] + ranks[moving]
         born = np.repeat(np.arange(level, len(parents), dtype=np.uint16), children)
         level, parents = len(parents), np.concatenate([parents, born])
-        centroids = np.concatenate([centroids, _centroids(points, homes, len(parents))[level:]])
 
+    centroids = _centroids(points, homes, parents)
     _distances_home(points, homes, centroids, leaf_lengths)
     lengths = np.linalg.norm(centroids - centroids[parents], axis=1).astype(np.float64)
     return Tree(parents, lengths, homes, leaf_lengths)
@@ -105,11 +104,13 @@ def _farthest_point_split(
     return ranks, children
 
 
-def _centroids(points: Singles, homes: Nodes, n_nodes: int) -> Singles:
-    sums = np.zeros((n_nodes, points.shape[1]))
+def _centroids(points: Singles, homes: Nodes, parents: Nodes) -> Singles:
+    sums = np.zeros((len(parents), points.shape[1]))
+    sizes = np.bincount(homes, minlength=len(parents)).astype(np.float64)[:, None]
     _add_rows(points, homes, sums)
-    sums /= np.bincount(homes, minlength=n_nodes).clip(1)[:, None]
-    return sums.astype(np.float32)
+    _sum_subtrees(parents, sums)
+    _sum_subtrees(parents, sizes)
+    return (sums / sizes.clip(1)).astype(np.float32)
 
 
 @kernel
@@ -161,4 +162,5 @@ def _distances_home(points: Singles, homes: Nodes, centroids: Singles, out: Sing
 @kernel
 def _sum_subtrees(parents: Nodes, values: Floats) -> None:
     for node in range(len(values) - 1, 0, -1):
-        values[parents[node]] += values[node]
+        for k in range(values.shape[1]):
+            values[parents[node], k] += values[node, k]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairness_adversary_sbs.arrays import Flags, Floats, Integers, Nodes, Singles
 from fairness_adversary_sbs.exact.sites import Sites, shrinkage
-from fairness_adversary_sbs.exact.vectors import LANES, weighted_sums
+from fairness_adversary_sbs.vectors import LANES, weighted_sums
 from fairness_adversary_sbs.kernels import reordering_kernel
 
 #: With more non-zero coordinates than this, boxes rule out little and matrix products are quicker.

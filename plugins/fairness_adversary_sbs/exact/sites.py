@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from fairness_adversary_sbs.arrays import Floats, Integers, Singles
-from fairness_adversary_sbs.exact.vectors import LANES
+from fairness_adversary_sbs.vectors import LANES
 from fairness_adversary_sbs.geometry import distinct_rows, frame_of
 
 LEAF_SITES = LANES

@@ -75,13 +75,14 @@ class Descent:
         probe = feasible.project(self.current - self._reach * self._mobility * gradient)
         probe -= self.current
         # Only two step lengths depend on the probe's flows, so an estimate will do.
-        plane = np.stack([forest.rough_flows(probe), self._move_flows])
-        hessian = np.einsum("ie,je->ij", plane * curvatures, plane)
-        pull = -np.array([_dot(gradient, probe), _dot(slopes, self._move_flows)])
-        if hessian[0, 0] == 0 or pull[0] <= 0:
+        probe_flows, move_flows = forest.rough_flows(probe), self._move_flows
+        bent = curvatures * probe_flows
+        hessian = _dot(bent, probe_flows), _dot(bent, move_flows), _dot(curvatures * move_flows, move_flows)
+        pull = -_dot(gradient, probe), -_dot(slopes, move_flows)
+        if hessian[0] == 0 or pull[0] <= 0:
             return  # The projected gradient vanishes: this is the optimum.
 
-        along, again = np.linalg.lstsq(hessian, pull, rcond=1e-12)[0]
+        along, again = _lowest_point(*hessian, *pull)
         landed = feasible.project(self.current + along * probe + again * self._move)
         landed_flows = forest.flows(landed - feasible.honest)
         if _dot(forest.lengths, np.sqrt(landed_flows**2 + softening) - smoothed) > 0:
@@ -97,6 +98,14 @@ class Descent:
         self._reach = min(self._reach * min(max(along, 0.3), 3.0), 1e4 / np.abs(gradient).max())
         self._move, self._move_flows = landed - self.current, landed_flows - flows
         self.current, self._flows = landed, landed_flows
+
+
+def _lowest_point(a: float, b: float, c: float, p: float, q: float) -> tuple[float, float]:
+    """Minimise (a x² + 2b xy + c y²) / 2 − p x − q y, with y = 0 if that alone settles it."""
+    determinant = a * c - b * b
+    if determinant <= 1e-12 * a * c:
+        return p / a, 0.0
+    return (c * p - b * q) / determinant, (a * q - b * p) / determinant
 
 
 def _dot(left: Floats, right: Floats) -> float:

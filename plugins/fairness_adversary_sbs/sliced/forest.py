@@ -42,6 +42,10 @@ class Forest:
         if leaf_lengths is not None:
             self.lengths = np.concatenate([self.lengths, leaf_lengths])
 
+    @property
+    def nbytes(self) -> int:
+        return self._homes.nbytes + self._parents.nbytes + self.lengths.nbytes
+
     @cached_property
     def noise(self) -> Floats:
         """The standard deviation of each flow under random sampling, up to a common factor."""
@@ -97,53 +101,48 @@ class Forest:
 
 # The loops over rows take four slices at a time, which halves their loads and stores. The loops
 # over nodes interleave the slices, because along a line each sum has to wait for the last.
+# Views of arrays are avoided, as they take long to compile.
 
 
 @kernel
 def _pass_up(
     parents: Nodes, homes: Homes, excess: Floats, flows: Floats, start: int, stop: int
 ) -> None:
+    whole = stop - (stop - start) % 4
+    for t in range(start, whole, 4):
+        for i in range(len(excess)):
+            mass = excess[i]
+            flows[t, homes[t, i]] += mass
+            flows[t + 1, homes[t + 1, i]] += mass
+            flows[t + 2, homes[t + 2, i]] += mass
+            flows[t + 3, homes[t + 3, i]] += mass
+    for i in range(len(excess) if whole < stop else 0):
+        for t in range(whole, stop):
+            flows[t, homes[t, i]] += excess[i]
     for first in range(start, stop, 4):
-        if first + 4 <= stop:
-            h0, h1, h2, h3 = homes[first], homes[first + 1], homes[first + 2], homes[first + 3]
-            f0, f1, f2, f3 = flows[first], flows[first + 1], flows[first + 2], flows[first + 3]
-            for i in range(len(excess)):
-                mass = excess[i]
-                f0[h0[i]] += mass
-                f1[h1[i]] += mass
-                f2[h2[i]] += mass
-                f3[h3[i]] += mass
-        else:
-            for tree in range(first, stop):
-                home, flow = homes[tree], flows[tree]
-                for i in range(len(excess)):
-                    flow[home[i]] += excess[i]
         for node in range(flows.shape[1] - 1, 0, -1):
-            for tree in range(first, min(first + 4, stop)):
-                flows[tree, parents[tree, node]] += flows[tree, node]
+            for t in range(first, first + 4 if first < whole else stop):
+                flows[t, parents[t, node]] += flows[t, node]
 
 
 @kernel
 def _pass_down(parents: Nodes, values: Floats) -> None:
     for first in range(0, len(parents), 4):
         for node in range(1, values.shape[1]):
-            for tree in range(first, min(first + 4, len(parents))):
-                values[tree, node] += values[tree, parents[tree, node]]
+            for t in range(first, first + 4 if first + 4 < len(parents) else len(parents)):
+                values[t, node] += values[t, parents[t, node]]
 
 
 @kernel
 def _look_up(homes: Homes, at_nodes: Floats, at_rows: Floats, start: int, stop: int) -> None:
     whole = len(homes) - len(homes) % 4
     for top in range(start, stop, _TILE_ROWS):  # A tile of sums stays in the fastest cache.
-        end = min(top + _TILE_ROWS, stop)
-        sums = at_rows[top:end]
+        rows = range(np.uint64(top), np.uint64(top + _TILE_ROWS if top + _TILE_ROWS < stop else stop))
         for t in range(0, whole, 4):
-            h0, h1 = homes[t, top:end], homes[t + 1, top:end]
-            h2, h3 = homes[t + 2, top:end], homes[t + 3, top:end]
-            v0, v1, v2, v3 = at_nodes[t], at_nodes[t + 1], at_nodes[t + 2], at_nodes[t + 3]
-            for i in range(len(sums)):
-                sums[i] += (v0[h0[i]] + v1[h1[i]]) + (v2[h2[i]] + v3[h3[i]])
+            for i in rows:
+                at_rows[i] += (at_nodes[t, homes[t, i]] + at_nodes[t + 1, homes[t + 1, i]]) + (
+                    at_nodes[t + 2, homes[t + 2, i]] + at_nodes[t + 3, homes[t + 3, i]]
+                )
         for t in range(whole, len(homes)):
-            home, value = homes[t, top:end], at_nodes[t]
-            for i in range(len(sums)):
-                sums[i] += value[home[i]]
+            for i in rows:
+                at_rows[i] += at_nodes[t, homes[t, i]]

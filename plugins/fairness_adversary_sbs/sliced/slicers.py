@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fairness_adversary_sbs.arrays import Bins, Singles
+from fairness_adversary_sbs.arrays import Bins, Integers, Singles
 from fairness_adversary_sbs.kernels import in_parallel, kernel
 from fairness_adversary_sbs.sliced.directions import random_directions
 from fairness_adversary_sbs.sliced.forest import Forest
 from fairness_adversary_sbs.trees import grow_trees
+from fairness_adversary_sbs.vectors import LANES, weighted_sums
 
 BINS = 256  # One byte for each row and line.
 _PILOT_ROWS = 4096
@@ -21,11 +22,15 @@ def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Fores
     pilot = points[:: max(1, n // _PILOT_ROWS)]
     radius = float(np.sqrt(np.einsum("nd,nd->n", pilot, pilot)).mean()) or 1.0
     unit = 2 * radius / np.sqrt(max(1, dimension))
-    directions = random_directions(dimension, count, rng).T / unit
-
+    directions = np.zeros((dimension, count + -count % LANES), dtype=np.float32)
+    directions[:, :count] = random_directions(dimension, count, rng).T / unit
     homes = np.empty((count, n), dtype=np.uint8)
-    arguments = points, np.ascontiguousarray(directions, dtype=np.float32), homes
-    in_parallel(_project_and_bin, *arguments, items=n, work=2 * homes.size)
+
+    def project(start: int, stop: int) -> None:
+        scratch = np.empty(dimension + 1, "i8"), np.empty(dimension + 1, "f4"), np.empty(LANES, "f4")
+        _bin_rows(points, directions.ravel(), directions.shape[1], *scratch, homes, start, stop)
+
+    in_parallel(project, items=n, work=2 * homes.size)
 
     warped = (2 * np.arange(BINS) + 1) / BINS - 1
     centres = unit * warped / (1 - np.abs(warped))
@@ -47,26 +52,27 @@ def random_trees(points: Singles, count: int, depth: int, rng: np.random.Generat
     return Forest(parents, lengths, np.stack([tree.homes for tree in trees]), leaf_lengths / count)
 
 
-def _project_and_bin(
-    points: Singles, directions: Singles, homes: Bins, start: int, stop: int
-) -> None:
-    _bin_rows(points, directions, np.empty(len(homes), dtype=np.float32), homes, start, stop)
-
-
 @kernel
 def _bin_rows(
-    points: Singles, directions: Singles, z: Singles, homes: Bins, start: int, stop: int
+    points: Singles,
+    directions: Singles,
+    row_length: int,
+    offsets: Integers,
+    weights: Singles,
+    z: Singles,
+    homes: Bins,
+    start: int,
+    stop: int,
 ) -> None:
     one, half = np.float32(1), np.float32(BINS / 2 - 0.001)
     for i in range(start, stop):
-        for line in range(len(z)):
-            z[line] = 0
+        terms = 0  # Only non-zero coordinates are listed, as one-hot columns have few.
         for k in range(points.shape[1]):
-            coordinate = points[i, k]
-            if coordinate != 0:
-                for line in range(len(z)):
-                    z[line] += coordinate * directions[k, line]
-        for line in range(len(z)):
-            z[line] = half * (one + z[line] / (one + abs(z[line])))
-        for line in range(len(z)):
-            homes[line, i] = np.int32(z[line])
+            offsets[terms], weights[terms] = k * row_length, points[i, k]
+            terms += points[i, k] != 0
+        for first in range(0, len(homes), LANES):
+            weighted_sums(directions, first, LANES, offsets, weights, 0, terms, z)
+            for lane in range(LANES):
+                z[lane] = half * (one + z[lane] / (one + abs(z[lane])))
+            for lane in range(LANES if first + LANES < len(homes) else len(homes) - first):
+                homes[np.uint64(first + lane), np.uint64(i)] = np.int32(z[lane])

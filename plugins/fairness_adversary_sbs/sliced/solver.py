@@ -6,19 +6,14 @@ and what to return.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_sbs.arrays import Floats, Singles
+from fairness_adversary_sbs.arrays import Floats
 from fairness_adversary_sbs.feasible import FeasibleSet
-from fairness_adversary_sbs.geometry import in_single_precision
 from fairness_adversary_sbs.sliced.descent import Descent
-from fairness_adversary_sbs.sliced.forest import Forest
 from fairness_adversary_sbs.sliced.judge import Judge
-
-Slicer = Callable[[Singles, int, np.random.Generator], Forest]
+from fairness_adversary_sbs.sliced.supply import Slicer, Supply
 
 #: The first steps only settle the means, and may gain little before the rest gain much.
 MIN_STEPS, MAX_STEPS = 9, 300
@@ -30,6 +25,7 @@ def solve(
     quota: fa.Quota,
     slicer: Slicer,
     *,
+    sampler: object,
     slices: int,
     fresh: bool,
     max_steps: int | None,
@@ -37,8 +33,8 @@ def solve(
 ) -> fa.Proposal:
     """Train on the same slices throughout, or on `fresh` ones in each round."""
     feasible = FeasibleSet(quota)
-    framed, _ = in_single_precision(points, feasible.order)
-    held_out = slicer(framed, min(max(slices, FEWEST_HELD_OUT), MOST_HELD_OUT), rng)
+    supply = Supply.of(points, quota, slicer, sampler, rng)
+    held_out = supply.forest(0, min(max(slices, FEWEST_HELD_OUT), MOST_HELD_OUT))
     judge, descent = Judge(held_out, feasible), Descent(feasible)
 
     # A round stalls if it gains less than this share of case-control's held-out distance. Fresh
@@ -46,12 +42,12 @@ def solve(
     round_steps, least_gain, patience = (6, 0.005, 2) if fresh else (3, 0.025, 1)
     limit, steps, stalls = max_steps or MAX_STEPS, 0, 0
     with fa.track("sliced transport") as advance:
-        forest = slicer(framed, slices, rng)
+        forest = supply.forest(1, slices)
         least_steps = 0 if descent.rehearse(forest) else MIN_STEPS
         descent.train_on(forest)
         while stalls < patience and steps < limit:
             if fresh and steps > 0:
-                descent.train_on(forest := slicer(framed, slices, rng))
+                descent.train_on(supply.forest(1 + steps // round_steps, slices))
             taken = min(round_steps, limit - steps)
             descent.run(taken)
             steps += taken

@@ -1,7 +1,7 @@
-"""The innermost loop of the search, written with LLVM's vector types.
+"""The innermost loop of projections and searches, written with LLVM's vector types.
 
-Numba vectorises only an innermost loop, so it would load and store the sums of a leaf once for each
-column. Held as one vector they stay in registers. LLVM cuts that vector to fit any processor.
+Numba vectorises only an innermost loop, so it would load and store each sum once for each
+term. Held as one vector they stay in registers. LLVM cuts that vector to fit any processor.
 """
 
 from typing import Any
