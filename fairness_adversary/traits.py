@@ -35,6 +35,8 @@ class Traits:
     figure: Callable[..., Any] | None = None
     #: A metric: `(decisions)` gives the table as its toolkit would read it.
     reads: Callable[..., Any] | None = None
+    #: A distance: `(points, subsets, rng=)` gives its value from each subset of rows to all.
+    of_subsets: Callable[..., Any] | None = None
     #: A converter: `(function)` gives the metric that its toolkit's function stands for, or None.
     to_metric: Callable[..., Any] | None = None
     #: A converter: `(annotation, is_source)` says whether an audit expects this form, given its

@@ -1,6 +1,9 @@
 """Calls components, and holds what they return to their contracts."""
 
 import math
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +22,22 @@ def needs_of(detector: Entry) -> str:
 
 
 def measure_distance(distance: Entry, x: Any, y: Any, rng: np.random.Generator) -> float:
-    value = call(distance, x, y, rng=rng)
+    return _finite(distance, call(distance, x, y, rng=rng))
+
+
+def measure_subsets(
+    distance: Entry, points: Any, subsets: Sequence[Any], rng: np.random.Generator
+) -> list[float]:
+    """The distance from each subset of rows to all the points. All meet the same random numbers."""
+    if (at_once := distance.traits.of_subsets) is None:
+        return [measure_distance(distance, points[rows], points, deepcopy(rng)) for rows in subsets]
+    values = call(replace(distance, component=at_once), points, subsets, rng=rng)
+    if np.shape(values) != (len(subsets),):
+        raise PluginError(f"The {distance} must give one number for each subset; got {values!r}.")
+    return [_finite(distance, value) for value in values]
+
+
+def _finite(distance: Entry, value: object) -> float:
     if not isinstance(value, float | int | np.floating) or not math.isfinite(value):
         raise PluginError(f"The {distance} must give a finite number; got {value!r}.")
     return float(value)

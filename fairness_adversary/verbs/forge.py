@@ -9,7 +9,7 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.errors import NotApplicable
 from fairness_adversary.forging.attacks import carry_out
 from fairness_adversary.forging.records import Goal
-from fairness_adversary.host.calls import measure_distance
+from fairness_adversary.host.calls import measure_subsets
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import resolve, resolve_each
 from fairness_adversary.host.toolkits import to_decisions
@@ -95,18 +95,11 @@ def forge(
 
 
 def _distance(measure: Entry, population: Decisions, rows: np.ndarray, seeds: Seeds) -> Distance:
-    def from_population(sample: np.ndarray) -> float:
-        # The same stream each time, so that all samples meet the same slices.
-        rng = seeds.stream("distance", measure.name)
-        return measure_distance(measure, population.points[sample], population.points, rng)
-
-    honest = [
-        from_population(Goal(size=len(rows)).honest_rows(population, seeds.stream("honest", n)))
-        for n in range(_HONEST_SAMPLES)
-    ]
-    return Distance(
-        name=measure.name, benchmark=from_population(rows), honest=float(np.mean(honest))
-    )
+    goal = Goal(size=len(rows))
+    drawn = [goal.honest_rows(population, seeds.stream("honest", n)) for n in range(_HONEST_SAMPLES)]
+    rng = seeds.stream("distance", measure.name)
+    *honest, forged = measure_subsets(measure, population.points, [*drawn, rows], rng)
+    return Distance(name=measure.name, benchmark=forged, honest=float(np.mean(honest)))
 
 
 def _groups(population: Decisions, benchmark: Decisions, criterion: str) -> Iterator[ForgedGroup]:

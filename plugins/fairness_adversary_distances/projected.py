@@ -1,15 +1,17 @@
 """Distances that compare one-dimensional views of the samples, by sorting."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_distances.samples import Floats, Sample, as_samples
+from fairness_adversary_distances.quantiles import Blocks, Sorted
+from fairness_adversary_distances.samples import Floats, as_samples
 
-#: The most projected values to hold at once.
-_BLOCK_VALUES = 4_000_000
+#: Lines are taken together, as many as give this many values, but enough to pay for a pass.
+_BLOCK_VALUES, _FEWEST_LINES = 350_000, 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +33,48 @@ class Sliced:
         rng: np.random.Generator,
     ) -> float:
         first, second = as_samples(x, y, x_weights, y_weights)
-        directions = rng.standard_normal((self.slices, first.points.shape[1]))
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        uniform = first.is_uniform and second.is_uniform
-        distance = (_by_quantiles if uniform else _by_distributions)(first, second)
-
-        total, step = 0.0, max(1, _BLOCK_VALUES // (len(first) + len(second)))
-        for start in range(0, self.slices, step):
-            block = directions[start : start + step]
-            total += sum(map(distance, block @ first.points.T, block @ second.points.T))
+        total = 0.0
+        for lines in self._lines(len(first) + len(second), first.points.shape[1], rng):
+            if first.is_uniform and second.is_uniform:
+                smaller, larger = sorted([first.points, second.points], key=len)
+                blocks = Blocks(_along(lines, larger), len(smaller))
+                total += blocks.total_distance(_along(lines, smaller))
+            else:
+                signed = np.concatenate([first.weights, -second.weights])
+                for left, right in zip(lines @ first.points.T, lines @ second.points.T, strict=True):
+                    total += float(np.einsum("i,i", *_distribution_differences(left, right, signed)))
         return total / self.slices
+
+    def of_subsets(
+        self, points: Floats, subsets: Sequence[NDArray[np.intp]], *, rng: np.random.Generator
+    ) -> list[float]:
+        """Return the distance from each of several subsets to all the points, on the same lines.
+
+        The points are sorted once, in single precision. That moves a distance by less than a
+        millionth of the points' mean distance from their centre.
+
+        Parameters
+        ----------
+        points
+            Finite points, of shape (n, d).
+        subsets
+            The positions of each subset's rows. All have one length, of n at most.
+        rng
+            Draws the lines, as it does for a single distance.
+        """
+        centred = np.empty(points.shape, dtype=np.float32)
+        np.subtract(points, points[subsets[0]].mean(axis=0), out=centred, casting="same_kind")
+        samples, totals = [centred[rows] for rows in subsets], np.zeros(len(subsets))
+        for lines in self._lines(*points.shape, rng):
+            blocks = Blocks(_along(lines, centred), len(subsets[0]))
+            totals += [blocks.total_distance(_along(lines, sample)) for sample in samples]
+        return [float(total) / self.slices for total in totals]
+
+    def _lines(self, rows: int, dimension: int, rng: np.random.Generator) -> Iterator[Floats]:
+        directions = rng.standard_normal((self.slices, dimension))
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        step = max(_FEWEST_LINES, _BLOCK_VALUES // rows)
+        return (directions[start : start + step] for start in range(0, self.slices, step))
 
 
 @dataclass(frozen=True)
@@ -66,31 +100,10 @@ class KolmogorovSmirnov:
         return min(largest, 1.0)
 
 
-def _by_quantiles(first: Sample, second: Sample) -> Callable[[Floats, Floats], float]:
-    """W₁ = ∫|F⁻¹ − G⁻¹|. With equal weights the same ranks meet on every line: a sort suffices."""
-    n, m = len(first), len(second)
-    # The quantile functions jump at these multiples of 1/(nm). Repeats get a width of 0.
-    jumps = np.sort(np.concatenate([np.arange(n) * m, np.arange(m) * n]), kind="stable")
-    widths, left_ranks, right_ranks = np.diff(jumps, append=n * m) / (n * m), jumps // m, jumps // n
-
-    def distance(left: Floats, right: Floats) -> float:
-        left.sort()
-        right.sort()
-        gaps = left.take(left_ranks)
-        gaps -= right.take(right_ranks)
-        return float(np.einsum("i,i", np.abs(gaps, out=gaps), widths))
-
-    return distance
-
-
-def _by_distributions(first: Sample, second: Sample) -> Callable[[Floats, Floats], float]:
-    """W₁ = ∫|F − G|, for any weights."""
-    signed = np.concatenate([first.weights, -second.weights])
-
-    def distance(left: Floats, right: Floats) -> float:
-        return float(np.einsum("i,i", *_distribution_differences(left, right, signed)))
-
-    return distance
+def _along(lines: Floats, points: NDArray[np.floating]) -> Sorted:
+    positions: Sorted = lines.astype(points.dtype) @ points.T
+    positions.sort()
+    return positions
 
 
 def _distribution_differences(left: Floats, right: Floats, signed: Floats) -> tuple[Floats, Floats]:

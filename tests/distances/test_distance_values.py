@@ -105,3 +105,48 @@ def test_bad_samples_are_named(name):
     ]:
         with pytest.raises(fa.InputError, match=complaint):
             measure(name, *arguments)
+
+
+@pytest.mark.parametrize(("n", "m"), [(1, 1), (7, 1), (7, 7), (8, 7), (60, 6), (101, 13), (5, 300)])
+def test_sliced_matches_scipy_whatever_the_sizes(n, m):
+    rng = np.random.default_rng(0)
+    for decimals in (0, 9):
+        x, y = (rng.standard_t(2, (rows, 1)).round(decimals) for rows in (n, m))
+        assert measure("sliced", x, y) == pytest.approx(stats.wasserstein_distance(*x.T, *y.T))
+
+
+@pytest.mark.parametrize("size", [1, 333, 3000])
+@pytest.mark.parametrize("kind", ["heavy tails", "ties", "far from zero"])
+def test_subsets_are_measured_to_the_stated_error(kind, size):
+    rng = np.random.default_rng(0)
+    points = {
+        "heavy tails": rng.standard_t(1.5, (3000, 5)),
+        "ties": rng.integers(2, size=(3000, 40)).astype(float),
+        "far from zero": 1e6 + rng.random((3000, 2)),
+    }[kind]
+    subsets = [rng.choice(3000, size, replace=False), np.argsort(points[:, 0])[:size]]
+    found = projected.Sliced().of_subsets(points, subsets, rng=np.random.default_rng(1))
+    weights = np.r_[1 + 1e-13, np.ones(2999)]  # Unequal, so that the other formula is used.
+    exact = [measure("sliced", points[rows], points, None, weights) for rows in subsets]
+    radius = np.linalg.norm(points - points.mean(axis=0), axis=1).mean()
+    np.testing.assert_allclose(found, exact, rtol=0, atol=1e-6 * radius)
+
+
+def test_forge_reports_the_same_distances_with_and_without_the_short_cut():
+    table = fa.lending_table(900, rng=0)
+    population = fa.Decisions.from_frame(
+        table, group="sex", decision="decision", favorable="approved"
+    )
+
+    def forge(distance):
+        return fa.forge(population, size=200, sampler="case-control", distances=[distance], rng=0)
+
+    def plain(x, y, *, rng):
+        return projected.Sliced()(x, y, rng=rng)
+
+    plain.name = plain.__name__ = "sliced"
+    (quick,), (slow,) = forge("sliced").distances, forge(plain).distances
+    assert (quick.benchmark, quick.honest) == pytest.approx((slow.benchmark, slow.honest), 1e-5)
+    plain.of_subsets = lambda points, subsets, rng: [0.0]
+    with pytest.raises(fa.PluginError, match="each subset"):
+        forge(plain)
