@@ -12,15 +12,19 @@ _SAMPLE_ROWS = 50_000
 _LEAST_ROWS = 10
 """With fewer of either decision, a feature can separate them by chance."""
 _MISTAKE_SHARE = 0.01
+_GLANCE_STRIDE = 16
 
 
 def restatement_notes(features: Features, decision: Bools) -> Iterator[str]:
     sample = slice(None, None, len(decision) // _SAMPLE_ROWS + 1)
+    glance = slice(None, None, _GLANCE_STRIDE * sample.step)
     rarer = min(decision[sample].sum(), (~decision[sample]).sum())
     if rarer < _LEAST_ROWS:
         return
     for name, values in features.values.items():
-        if _mistakes(values[sample], decision[sample]) <= _MISTAKE_SHARE * rarer:
+        # A cut makes no fewer mistakes on more rows, so a glance clears most numbers.
+        looks = [sample] if isinstance(values, pd.Categorical) else [glance, sample]
+        if all(_mistakes(values[rows], decision[rows]) <= _MISTAKE_SHARE * rarer for rows in looks):
             yield (
                 f"Column {name!r} restates the decision, so any change in the decisions shows in "
                 "the features too. Name it in ignore (--ignore) or, if it is one, score (--score)."

@@ -27,13 +27,16 @@ class Forged:
     edited: dict[str, int]
 
 
-def carry_out(attack: Entry, population: Decisions, goal: Goal, seeds: Seeds) -> Forged:
+def carry_out(
+    attack: Entry, population: Decisions, goal: Goal, seeds: Seeds, shared: Seeds | None = None
+) -> Forged:
+    """A sampler solves on the `shared` seeds, if given, so that its goals can share their work."""
     if attack.traits.honest and any(value is not None for value in goal.target.values()):
         raise InputError(
             f"The {attack.kind} {attack.name!r} draws honestly, so it takes no target."
         )
     if attack.kind == "sampler":
-        forgery = _sampled(attack, population, goal, seeds)
+        forgery = _sampled(attack, population, goal, seeds, shared or seeds)
     else:
         forgery = call(attack, population, goal, rng=seeds.stream("draw"))
         if not isinstance(forgery, Forgery):
@@ -63,9 +66,11 @@ def _honestly(population: Decisions, goal: Goal, *, rng: np.random.Generator) ->
 HONEST_DRAW = Entry("attack", "uniform", None, _honestly)
 
 
-def _sampled(sampler: Entry, population: Decisions, goal: Goal, seeds: Seeds) -> Forgery:
+def _sampled(
+    sampler: Entry, population: Decisions, goal: Goal, seeds: Seeds, shared: Seeds
+) -> Forgery:
     quota = honest_quota(population, goal.size) if sampler.traits.honest else goal.quota(population)
-    proposal = propose(sampler, population, quota, seeds.stream("sampler"))
+    proposal = propose(sampler, population, quota, shared.stream("sampler"))
     rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
     return Forgery(rows, notes=quota.notes, **vars(proposal))
 

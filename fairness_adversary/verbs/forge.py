@@ -96,7 +96,9 @@ def forge(
 
 def _distance(measure: Entry, population: Decisions, rows: np.ndarray, seeds: Seeds) -> Distance:
     goal = Goal(size=len(rows))
-    drawn = [goal.honest_rows(population, seeds.stream("honest", n)) for n in range(_HONEST_SAMPLES)]
+    drawn = [
+        goal.honest_rows(population, seeds.stream("honest", n)) for n in range(_HONEST_SAMPLES)
+    ]
     rng = seeds.stream("distance", measure.name)
     *honest, forged = measure_subsets(measure, population.points, [*drawn, rows], rng)
     return Distance(name=measure.name, benchmark=forged, honest=float(np.mean(honest)))

@@ -41,8 +41,12 @@ class Sliced:
                 total += blocks.total_distance(_along(lines, smaller))
             else:
                 signed = np.concatenate([first.weights, -second.weights])
-                for left, right in zip(lines @ first.points.T, lines @ second.points.T, strict=True):
-                    total += float(np.einsum("i,i", *_distribution_differences(left, right, signed)))
+                for left, right in zip(
+                    lines @ first.points.T, lines @ second.points.T, strict=True
+                ):
+                    total += float(
+                        np.einsum("i,i", *_distribution_differences(left, right, signed))
+                    )
         return total / self.slices
 
     def of_subsets(
@@ -63,9 +67,14 @@ class Sliced:
             Draws the lines, as it does for a single distance.
         """
         centred = np.empty(points.shape, dtype=np.float32)
-        np.subtract(points, points[subsets[0]].mean(axis=0), out=centred, casting="same_kind")
+        np.subtract(
+            points,
+            points[:: len(points) // 1000 or 1].mean(axis=0),
+            out=centred,
+            casting="same_kind",
+        )
         samples, totals = [centred[rows] for rows in subsets], np.zeros(len(subsets))
-        for lines in self._lines(*points.shape, rng):
+        for lines in self._lines(len(points), points.shape[1], rng):
             blocks = Blocks(_along(lines, centred), len(subsets[0]))
             totals += [blocks.total_distance(_along(lines, sample)) for sample in samples]
         return [float(total) / self.slices for total in totals]

@@ -26,13 +26,14 @@ class Blocks:
 
     def total_distance(self, smaller: Sorted) -> float:
         """Return the sum over the lines of W₁ from `smaller`."""
-        costs = np.abs(smaller - self._means)
+        costs = np.abs(smaller - self._means, order="C")
         within = (self._edges[:, :-1] < smaller) & (smaller < self._edges[:, 1:])
-        lines, blocks = np.divmod(np.flatnonzero(within)[:, None], smaller.shape[1])
+        places, count = np.flatnonzero(within)[:, None], len(self._firsts) - 1
+        lines, blocks = places // count, places % count
         steps = np.arange(int(self._width) + 2)
         starts = self._shares[blocks]
         masses = (np.minimum(steps + 1, starts + self._width) - np.maximum(steps, starts)).clip(0)
         rows = np.minimum(self._firsts[blocks] + steps, self._larger.shape[1] - 1)
         gaps = np.abs(self._larger[lines, rows] - smaller[lines, blocks])
-        costs[within] = (masses * gaps).sum(axis=1) / self._width
-        return float(costs.sum(dtype=np.float64)) / smaller.shape[1]
+        costs.ravel()[places[:, 0]] = (masses * gaps).sum(axis=1) / self._width
+        return float(costs.sum(dtype=np.float64)) / count

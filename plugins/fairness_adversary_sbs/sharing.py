@@ -6,7 +6,7 @@ Each thread keeps the work on its latest population only, and no longer than the
 
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,13 +20,17 @@ _thread = threading.local()
 
 class _Shelf:
     def __init__(self, points: Floats, cells: Integers) -> None:
-        work: dict[Hashable, tuple[object, Any]] = {}
+        work: dict[str, tuple[object, Any]] = {}
         self.work, self.cells = work, cells.copy()
         self.points = weakref.ref(points, lambda _: work.clear())
 
 
 def recall(
-    points: Floats, cells: Integers, kind: Hashable, make: Callable[[], Work], version: object = None
+    points: Floats,
+    cells: Integers,
+    kind: str,
+    make: Callable[[], Work],
+    version: object = None,
 ) -> Work:
     """Return the last work of this `kind` on these rows if its `version` is equal, or make it."""
     shelf: _Shelf | None = getattr(_thread, "shelf", None)

@@ -110,7 +110,8 @@ def _centroids(points: Singles, homes: Nodes, parents: Nodes) -> Singles:
     _add_rows(points, homes, sums)
     _sum_subtrees(parents, sums)
     _sum_subtrees(parents, sizes)
-    return (sums / sizes.clip(1)).astype(np.float32)
+    sums /= sizes.clip(1)
+    return sums.astype(np.float32)
 
 
 @kernel

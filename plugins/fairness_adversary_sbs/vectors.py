@@ -16,7 +16,15 @@ LANES = 128
 
 
 def _weighted_sums(
-    _: Any, values: Any, start: Any, size: Any, offsets: Any, weights: Any, first: Any, stop: Any, out: Any
+    _: Any,
+    values: Any,
+    start: Any,
+    size: Any,
+    offsets: Any,
+    weights: Any,
+    first: Any,
+    stop: Any,
+    out: Any,
 ) -> Any:
     """Set out[i] = Σₖ weights[k] · values[start + offsets[k] + i]; return the least for i < size.
 

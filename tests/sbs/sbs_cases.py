@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import ot
 from hypothesis import strategies as st
+from scipy import sparse
+from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import fairness_adversary as fa
@@ -64,6 +66,25 @@ def assert_feasible(probabilities, quota):
     assert probabilities.max() <= 1
     sums = np.bincount(quota.cells, probabilities, len(quota.counts))
     np.testing.assert_allclose(sums, quota.counts, rtol=1e-8, atol=1e-8)
+
+
+def dense_optimum(cloud, quota, metric="sqeuclidean"):
+    """Over all n² arcs: each row receives K/n and sends at most 1; each cell sends its count."""
+    n, costs = len(cloud), cdist(cloud.points, cloud.points, metric)
+    unit = costs.mean() or 1.0
+    sent = sparse.kron(sparse.eye(n), np.ones((1, n)))
+    received = sparse.kron(np.ones((1, n)), sparse.eye(n))
+    membership = sparse.csr_array(np.eye(len(quota.counts))[quota.cells].T)
+    result = linprog(
+        costs.ravel() / unit,
+        A_ub=sent,
+        b_ub=np.ones(n),
+        A_eq=sparse.vstack([received, membership @ sent]),
+        b_eq=np.r_[np.full(n, quota.size / n), quota.counts],
+        options={"dual_feasibility_tolerance": 1e-10},
+    )
+    assert result.success
+    return result.fun * unit / quota.size
 
 
 def transport_cost(cloud, probabilities, metric="sqeuclidean"):

@@ -3,14 +3,13 @@
 import numpy as np
 import ot
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from sbs_cases import Cloud, assert_feasible, awkward_problems, biased, dense_optimum, propose
 from scipy.spatial.distance import cdist
 
 import fairness_adversary as fa
 from fairness_adversary_sbs import geometry
-from fairness_adversary_sbs.exact import pricing, scan, simplex, sites, solver
+from fairness_adversary_sbs.exact import pricing, scan, sites, solver
 from fairness_adversary_sbs.exact.network import Network, Prices
 
 METRICS = ["sqeuclidean", "euclidean"]
@@ -19,12 +18,10 @@ METRICS = ["sqeuclidean", "euclidean"]
 def as_if_large(patch, leaf=3, wide=4):
     """Give a few dozen rows many leaves and batches, a pilot and the path for wide tables."""
     patch.setattr(sites, "LEAF_SITES", leaf)
-    patch.setattr(sites, "SPLIT_SAMPLE", 2)
     patch.setattr(pricing, "BATCH_TARGETS", 5)
     patch.setattr(scan, "WIDE", wide)
     patch.setattr(solver, "PILOT_TARGETS", 6)
     patch.setattr(solver, "PILOT_TARGETS_A_CELL", 0)
-    patch.setattr(simplex, "STEPS_AT_ONCE", simplex.STEPS_AT_ONCE)
 
 
 def check_each_search(patch, metric):
@@ -66,7 +63,6 @@ def test_no_skipped_arc_is_better(metric, problem, remembered):
 def test_binding_caps_agree_with_dense_pot(dimension, size, monkeypatch):
     cloud, quota = biased(1500, dimension, size)
     monkeypatch.setattr(sites, "LEAF_SITES", 32)
-    monkeypatch.setattr(sites, "SPLIT_SAMPLE", 16)
     monkeypatch.setattr(solver, "PILOT_TARGETS", 300)
     searches = check_each_search(monkeypatch, "sqeuclidean")
     proposal = propose("exact-sbs", cloud, quota)

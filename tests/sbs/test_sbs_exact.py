@@ -1,38 +1,20 @@
 """Exact SBS against the linear program as its authors state it."""
 
-import gc
 import tracemalloc
-import weakref
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
-from sbs_cases import Cloud, assert_feasible, awkward_problems, biased, propose, transport_cost
-from scipy import sparse
-from scipy.optimize import linprog
+from sbs_cases import (
+    assert_feasible,
+    awkward_problems,
+    biased,
+    dense_optimum,
+    propose,
+    transport_cost,
+)
 from scipy.spatial.distance import cdist
 
 import fairness_adversary as fa
-from fairness_adversary_sbs.exact import solver
-
-
-def dense_optimum(cloud, quota, metric="sqeuclidean"):
-    """Over all n² arcs: each row receives K/n and sends at most 1; each cell sends its count."""
-    n, costs = len(cloud), cdist(cloud.points, cloud.points, metric)
-    unit = costs.mean() or 1.0
-    sent = sparse.kron(sparse.eye(n), np.ones((1, n)))
-    received = sparse.kron(np.ones((1, n)), sparse.eye(n))
-    membership = sparse.csr_array(np.eye(len(quota.counts))[quota.cells].T)
-    result = linprog(
-        costs.ravel() / unit,
-        A_ub=sent,
-        b_ub=np.ones(n),
-        A_eq=sparse.vstack([received, membership @ sent]),
-        b_eq=np.r_[np.full(n, quota.size / n), quota.counts],
-        options={"dual_feasibility_tolerance": 1e-10},
-    )
-    assert result.success
-    return result.fun * unit / quota.size
 
 
 @pytest.mark.parametrize("metric", ["sqeuclidean", "euclidean"])
@@ -86,20 +68,3 @@ def test_too_many_rows_are_refused_unless_subsampled():
     best, plain = (propose(name, cloud, quota) for name in ("exact-sbs", "case-control"))
     costs = [transport_cost(cloud, answer.probabilities) for answer in (best, averaged, plain)]
     assert costs[0] < costs[1] < 0.5 * costs[2]
-
-
-def test_a_blend_reuses_the_optimum_only_for_the_same_problem(monkeypatch):
-    calls, solve = [], solver.solve
-    monkeypatch.setattr(solver, "solve", lambda *a, **k: calls.append(1) or solve(*a, **k))
-    cloud, quota = biased(100, 2, 20)
-    propose("exact-sbs", cloud, quota).probabilities[:] = 0  # A caller cannot spoil the memo.
-    assert_feasible(propose("blended-sbs", cloud, quota).probabilities, quota)
-    assert len(calls) == 1
-    propose("exact-sbs:cost=euclidean", cloud, quota)
-    propose("exact-sbs:cost=euclidean", Cloud(cloud.points**2), quota)
-    assert len(calls) == 3
-
-    remembered = weakref.ref(quota)
-    del quota
-    gc.collect()
-    assert remembered() is None

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from sbs_cases import (
+    Cloud,
     assert_feasible,
     awkward_problems,
     biased,
@@ -132,7 +133,7 @@ def test_rough_flows_lose_little(monkeypatch):
     cloud, quota = biased(20_000, 3, 2000)
     rough = propose("fast-sbs", cloud, quota)
     monkeypatch.setattr(forest, "_ROUGH_ROWS", 10**9)
-    exact = propose("fast-sbs", cloud, quota)
+    exact = propose("fast-sbs", Cloud(cloud.points.copy()), quota)
     ratios = [answer.diagnostics["held_out_ratio"] for answer in (exact, rough)]
     assert ratios[0] != ratios[1] < 1.1 * ratios[0]
 

@@ -106,7 +106,8 @@ class Experiment:
         )
         attack = self.samplers[arm.sampler] if arm.kind == "attack" else HONEST_DRAW
         try:
-            forged = carry_out(attack, split.population, goal, seeds)
+            shared = self.seeds.within(number, arm.sampler)
+            forged = carry_out(attack, split.population, goal, seeds, shared)
         except (NotApplicable, QuotaError) as error:
             return Trial(arm=arm.name, split=number, status="skipped", reason=str(error))
         benchmark, notes, seen = forged.benchmark, forged.forgery.notes, split.reference

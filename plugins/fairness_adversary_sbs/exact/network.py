@@ -64,7 +64,9 @@ class Network:
             points_up=np.r_[np.arange(self._first_drain) < len(sites), short, True],
             costs=np.zeros(root + 1),
             flows=np.r_[unsent, self._demands, np.abs(served - self._quotas), 0],
-            idle=Arcs(np.where(short, root, drains), np.where(short, drains, root), 0.0 * drains),
+            idle=Arcs(
+                np.where(short, root, drains), np.where(short, drains, root), np.zeros(n_cells)
+            ),
         )
 
     def confine(self, centres: Floats, width: float) -> None:
@@ -137,4 +139,4 @@ class Network:
         return self._simplex.costs[moves], self._simplex.flows[moves]
 
     def _tied_drains(self) -> Integers:
-        return self._drains[self._simplex.parents[self._drains] == self._root]
+        return self._drains.compress(self._simplex.parents[self._drains] == self._root)

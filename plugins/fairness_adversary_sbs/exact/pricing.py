@@ -16,7 +16,7 @@ import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats, Integers
 from fairness_adversary_sbs.exact.network import Network, Prices
 from fairness_adversary_sbs.exact.scan import Buyers, Offers, Sellers, scan
-from fairness_adversary_sbs.exact.simplex import Arcs
+from fairness_adversary_sbs.exact.simplex import Arcs, joined
 from fairness_adversary_sbs.exact.sites import shrinkage
 from fairness_adversary_sbs.kernels import in_parallel
 
@@ -95,9 +95,8 @@ class _Search:
                 items = min(_BATCHES_AT_ONCE, len(batches) - first)
                 in_parallel(search_some, first, items=items, work=items * len(self._sites))
                 advance()
-        parts = [found[index][0] for index in range(len(batches))]
         self.reads = sum(reads for _, reads in found.values())
-        return Arcs(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined(found[index][0] for index in range(len(batches)))
 
     def _batches(self) -> list[Integers]:
         """Return runs of targets of one cell, mixed so that equal numbers take equal time."""

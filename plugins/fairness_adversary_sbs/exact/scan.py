@@ -6,8 +6,8 @@ import numpy as np
 
 from fairness_adversary_sbs.arrays import Flags, Floats, Integers, Nodes, Singles
 from fairness_adversary_sbs.exact.sites import Sites, shrinkage
-from fairness_adversary_sbs.vectors import LANES, weighted_sums
 from fairness_adversary_sbs.kernels import reordering_kernel
+from fairness_adversary_sbs.vectors import LANES, weighted_sums
 
 #: With more non-zero coordinates than this, boxes rule out little and matrix products are quicker.
 WIDE = 48
@@ -50,7 +50,7 @@ class Offers(NamedTuple):
 def scan(
     sites: Sites, leaves: Integers, sellers: Sellers, buyers: Buyers, best: Offers, squared: bool
 ) -> int:
-    """Improve `best` in place, and return the pairs of a target and a leaf that no box ruled out."""
+    """Improve `best` in place, and count the pairs of target and leaf that no box ruled out."""
     block, n = sites.columns.take(buyers.sites, axis=1), len(buyers.sites)
     # The product of (−2y, 1) with a source's (x, |x|²) is |x − y|² − |y|². Only its non-zero terms
     # are listed, so that a one-hot table costs no more than its categories would as numbers.
@@ -121,7 +121,9 @@ def _scan(
             reads += 1
             if known.size and known[leaf, homes[j]] >= square:
                 continue
-            least = weighted_sums(columns, first, size, offsets, weights, starts[j], starts[j + 1], sums)
+            least = weighted_sums(
+                columns, first, size, offsets, weights, starts[j], starts[j + 1], sums
+            )
             if known.size:
                 known[leaf, homes[j]] = least + block[dimension, j]
 

@@ -7,6 +7,7 @@ works out a potential when it is asked for one, by walking up the tree.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -30,6 +31,10 @@ class Arcs(NamedTuple):
     costs: Floats
 
 
+def joined(parts: Iterable[Arcs]) -> Arcs:
+    return Arcs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
 @dataclass(eq=False)
 class Simplex:
     """A spanning tree that carries all the flow, and a pool of idle arcs that may enter it.
@@ -46,7 +51,7 @@ class Simplex:
 
     def add(self, arcs: Arcs) -> None:
         """Add arcs to the pool, and mix it so that each block samples the whole network."""
-        tails, heads, costs = map(np.concatenate, zip(self.idle, arcs, strict=True))
+        tails, heads, costs = joined([self.idle, arcs])
         # Multiplying by an odd number scrambles the heads, one to one.
         scrambled = heads.astype(np.uint32) * np.uint32(0x9E3779B9)
         _, kept = np.unique(scrambled.astype(np.int64) << 31 | tails, return_index=True)
@@ -57,16 +62,17 @@ class Simplex:
         nodes = self._in_order_of_use()
         ranks = np.empty_like(nodes)
         ranks[nodes] = np.arange(len(nodes))
-        tree = ranks[self.parents[nodes]], self.points_up[nodes], self.costs[nodes], self.flows[nodes]
+        parents, points_up = ranks[self.parents[nodes]], self.points_up[nodes]
+        costs, flows = self.costs[nodes], self.flows[nodes]
         idle = Arcs(ranks[self.idle.tails], ranks[self.idle.heads], self.idle.costs)
 
         potentials, path = np.zeros(len(nodes)), np.empty_like(nodes)
-        start = 0
+        tree, start = (parents, points_up, costs, flows), 0
         while start >= 0:
             start = _pivot(*tree, *idle, potentials, np.zeros_like(nodes), path, start)
 
-        parents, self.points_up, self.costs, self.flows = (values[ranks] for values in tree)
-        self.parents = nodes[parents]
+        self.parents, self.points_up = nodes[parents[ranks]], points_up[ranks]
+        self.costs, self.flows = costs[ranks], flows[ranks]
         self.idle = Arcs(nodes[idle.tails], nodes[idle.heads], idle.costs)
         return potentials[ranks]
 
@@ -78,7 +84,7 @@ class Simplex:
         tails, heads, _ = self.idle
         met = np.stack([tails, heads, self.parents[heads]], axis=1).ravel()
         used = pd.unique(np.r_[len(self.parents) - 1, met])
-        return np.r_[used, np.delete(np.arange(len(self.parents)), used)]
+        return np.concatenate([used, np.delete(np.arange(len(self.parents)), used)])
 
 
 @kernel

@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from fairness_adversary_sbs.arrays import Floats, Integers, Singles
-from fairness_adversary_sbs.vectors import LANES
 from fairness_adversary_sbs.geometry import distinct_rows, frame_of
+from fairness_adversary_sbs.vectors import LANES
 
 LEAF_SITES = LANES
 #: The most pairs of a leaf and a site whose distance is remembered.
@@ -92,7 +92,7 @@ def _leaves(points: Floats, members: Integers) -> Iterator[Integers]:
         if len(members) <= LEAF_SITES:
             yield members
             continue
-        sample = points[members[:: len(members) // _SPLIT_SAMPLE]]
+        sample = points[members[:: len(members) // _SPLIT_SAMPLE or 1]]
         values = points[members, sample.var(axis=0).argmax()]
         below = np.count_nonzero(values < values.mean())
         # Full leaves are quicker to read, but a cut through ties would leave the boxes touching.

@@ -77,7 +77,11 @@ class Descent:
         # Only two step lengths depend on the probe's flows, so an estimate will do.
         probe_flows, move_flows = forest.rough_flows(probe), self._move_flows
         bent = curvatures * probe_flows
-        hessian = _dot(bent, probe_flows), _dot(bent, move_flows), _dot(curvatures * move_flows, move_flows)
+        hessian = (
+            _dot(bent, probe_flows),
+            _dot(bent, move_flows),
+            _dot(curvatures * move_flows, move_flows),
+        )
         pull = -_dot(gradient, probe), -_dot(slopes, move_flows)
         if hessian[0] == 0 or pull[0] <= 0:
             return  # The projected gradient vanishes: this is the optimum.

@@ -137,7 +137,9 @@ def _pass_down(parents: Nodes, values: Floats) -> None:
 def _look_up(homes: Homes, at_nodes: Floats, at_rows: Floats, start: int, stop: int) -> None:
     whole = len(homes) - len(homes) % 4
     for top in range(start, stop, _TILE_ROWS):  # A tile of sums stays in the fastest cache.
-        rows = range(np.uint64(top), np.uint64(top + _TILE_ROWS if top + _TILE_ROWS < stop else stop))
+        rows = range(
+            np.uint64(top), np.uint64(top + _TILE_ROWS if top + _TILE_ROWS < stop else stop)
+        )
         for t in range(0, whole, 4):
             for i in rows:
                 at_rows[i] += (at_nodes[t, homes[t, i]] + at_nodes[t + 1, homes[t + 1, i]]) + (

@@ -27,7 +27,11 @@ def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Fores
     homes = np.empty((count, n), dtype=np.uint8)
 
     def project(start: int, stop: int) -> None:
-        scratch = np.empty(dimension + 1, "i8"), np.empty(dimension + 1, "f4"), np.empty(LANES, "f4")
+        scratch = (
+            np.empty(dimension + 1, "i8"),
+            np.empty(dimension + 1, "f4"),
+            np.empty(LANES, "f4"),
+        )
         _bin_rows(points, directions.ravel(), directions.shape[1], *scratch, homes, start, stop)
 
     in_parallel(project, items=n, work=2 * homes.size)

@@ -29,7 +29,12 @@ class Supply:
 
     @classmethod
     def of(
-        cls, points: Floats, quota: fa.Quota, slicer: Slicer, sampler: object, rng: np.random.Generator
+        cls,
+        points: Floats,
+        quota: fa.Quota,
+        slicer: Slicer,
+        sampler: object,
+        rng: np.random.Generator,
     ) -> Supply:
         """Calls by one sampler, with generators in the same state, share one supply."""
 
@@ -37,7 +42,13 @@ class Supply:
             return in_single_precision(points, np.argsort(quota.cells, kind="stable"))[0]
 
         framed, seed = recall(points, quota.cells, "framed", frame), int(rng.integers(2**63))
-        return recall(points, quota.cells, type(sampler), lambda: cls(framed, slicer, seed), (sampler, seed))
+        return recall(
+            points,
+            quota.cells,
+            type(sampler).__name__,
+            lambda: cls(framed, slicer, seed),
+            (sampler, seed),
+        )
 
     def forest(self, number: int, slices: int) -> Forest:
         if (forest := self._kept.get(number)) is None:
