@@ -17,9 +17,10 @@ class Blocks:
     def __init__(self, larger: Sorted, count: int) -> None:
         n = larger.shape[1]
         self._larger, self._width = larger, n / count
-        self._firsts, remainders = np.divmod(np.arange(count + 1) * n, count)
+        ends = np.arange(count + 1, dtype=np.int64) * n
+        self._firsts: NDArray[np.int64] = ends // count
         #: The share of its first row that each block leaves to the one before.
-        self._shares = (remainders / count).astype(larger.dtype)
+        self._shares = (ends % count / count).astype(larger.dtype)
         self._edges = larger.take(self._firsts, axis=1, mode="clip")
         sums = np.add.reduceat(larger, self._firsts[:-1], axis=1)
         self._means = (sums + np.diff(self._edges * self._shares)) / self._width
