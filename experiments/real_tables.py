@@ -1,7 +1,7 @@
 """Level, false all-clears, power and speed of `assess` with units, weights, strata and counts.
 
-    python experiments/real_tables.py level [--runs 400]
-    python experiments/real_tables.py clear [--runs 400]
+    python experiments/real_tables.py level [--runs 300]
+    python experiments/real_tables.py clear [--runs 300]
     python experiments/real_tables.py speed
 
 Every run is a call of `fa.assess`. The simulations take 399 permutations, and otherwise the
@@ -184,6 +184,6 @@ def speed(_: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["level", "clear", "speed"])
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     arguments = parser.parse_args()
     {"level": level, "clear": clear, "speed": speed}[arguments.part](arguments.runs)

@@ -192,17 +192,25 @@ class Clusters:
 
     @cached_property
     def cell_variances(self) -> Floats:
-        rates, totals = self.cell_rates.ravel()[self.cell], self.cell_totals.ravel()[self.cell]
-        squares = self.by_cell(self.residuals(rates, totals) ** 2 * self.caution)
-        return quotient(squares, self.cell_totals**2)
+        residuals = self.residuals(self.cell_rates, fitted_by_cell=True)
+        return quotient(self.by_cell(residuals**2 * self.caution), self.cell_totals**2)
 
-    def residuals(self, rates: Floats, totals: Floats) -> Floats:
-        """Each entry's distance from a rate that was fitted on so large a total, itself included.
+    def residuals(self, rates: Floats, *, fitted_by_cell: bool = False) -> Floats:
+        """Each entry's distance from its cell's rate, which was fitted on its stratum or its cell.
 
         A unit pulls that rate towards itself, and this makes up for it: with k equal units, the
-        squares grow by k / (k − 1).
+        squares grow by k / (k − 1). How far an unequal unit pulls depends on whether its rows are
+        independent or all agree, and the larger pull is assumed.
         """
-        unexplained = np.maximum(1 - self.totals / totals, 1e-12)
+        totals, squares = self.cell_totals, self.by_cell(self.totals**2)
+        if not fitted_by_cell:
+            totals, squares = (sums.sum(axis=1, keepdims=True) for sums in (totals, squares))
+        rates, totals, concentration = (
+            np.broadcast_to(cells, self.shape).ravel()[self.cell]
+            for cells in (rates, totals, quotient(squares, totals**2))
+        )
+        shares = self.totals / totals
+        unexplained = np.minimum(1 - shares, 1 - 2 * shares + concentration).clip(min=1e-12)
         return np.asarray((self.hits - rates * self.totals) / np.sqrt(unexplained))
 
     def of_groups(self, groups: tuple[int, ...]) -> Self:

@@ -31,7 +31,7 @@ def common_estimates(pair: Clusters) -> list[Estimate] | None:
     fitted = (shares * rates).sum(axis=1, keepdims=True) + shares[:, ::-1] * (values - values[::-1])
 
     factors = quotient(weights[:, None], totals).ravel()[pair.cell]
-    residuals = factors * pair.residuals(fitted.ravel()[pair.cell], sizes.ravel()[pair.stratum])
+    residuals = factors * pair.residuals(fitted)
     reweighted = factors * pair.totals
     if pair.members is None:
         variances, squares = (pair.by_cell(x**2).sum(axis=0) for x in (residuals, reweighted))

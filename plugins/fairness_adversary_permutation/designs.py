@@ -38,9 +38,7 @@ class Scores:
         self.sizes = self.totals.sum(axis=1)
         self.rates = _quotient((clusters.cell_rates * self.totals).sum(axis=1), self.sizes)
         self.scores = (clusters.cell_rates - self.rates[:, None]) * self.totals
-        self.residuals = clusters.residuals(
-            self.rates[clusters.stratum], self.sizes[clusters.stratum]
-        )
+        self.residuals = clusters.residuals(self.rates[:, None])
         self.freedoms = np.count_nonzero(self.totals, axis=1) - 1
 
     def test(self, n_resamples: int, rng: np.random.Generator) -> Outcome:
@@ -70,11 +68,7 @@ class Scores:
         from scipy.special import chdtrc
 
         clusters = self.clusters
-        # A heavy unit that causes a gap also draws the rate furthest towards itself, so in the
-        # very samples that reject, its residual is smaller than it is on average.
-        shares = clusters.totals / self.totals.sum(axis=0)[clusters.group]
-        own = self._unit_covariance(self.residuals / np.maximum(1 - shares, 0.5))
-        pooled = self._pooled_covariance
+        own, pooled = self._unit_covariance(self.residuals), self._pooled_covariance
         common = float(_length(self.scores.sum(axis=0), np.stack([pooled, own])).min())
         freedom = max(int(np.linalg.matrix_rank(pooled, 1e-9 * np.trace(pooled))), 1)
 

@@ -36,12 +36,16 @@ def test_a_race_is_not_hidden_because_its_halves_are_small():
 
 
 def test_several_group_columns_share_one_alpha():
-    """Unadjusted, these five nearly independent tests would reject one time in five."""
-    rng, cells = np.random.default_rng(0), list(itertools.product("ab", repeat=4))
-    tables = (
-        read({cell: (rng.binomial(40, 0.5), 40) for cell in cells}, "wxyz") for _ in range(100)
-    )
-    assert sum(fa.assess(table, n_resamples=199, rng=rng).pvalue <= 0.05 for table in tables) <= 9
+    cells = {
+        ("A", "F"): (40, 100),
+        ("B", "F"): (42, 100),
+        ("A", "M"): (50, 100),
+        ("B", "M"): (52, 100),
+    }
+    result = fa.assess(read(cells, ("race", "sex")), n_resamples=99_999, rng=0)
+    alone = stats.fisher_exact([[82, 118], [102, 98]]).pvalue
+    assert result.pvalue == result.attributes["sex"]["selection_rate"].pvalue
+    assert result.pvalue == pytest.approx(3 * alone, rel=0.05)
 
 
 def test_a_ratio_just_under_four_fifths_is_marked_and_never_rounded_up(tmp_path):
@@ -67,11 +71,11 @@ def test_a_ratio_of_exactly_four_fifths_is_not_under_it():
 def test_impact_intervals_cover_although_the_best_group_is_picked_from_the_data():
     rng, rates = np.random.default_rng(0), np.array([0.5, 0.5, 0.5, 0.5, 0.35])
     misses = np.zeros(5)
-    for hits in rng.binomial(80, rates, size=(150, 5)):
+    for hits in rng.binomial(80, rates, size=(300, 5)):
         (table,) = fa.assess(read({g: (h, 80) for g, h in enumerate(hits)}), n_resamples=1).tables
         low, high = np.transpose([group.impact_ratio_interval for group in table.groups])
         misses += (rates / 0.5 < low) | (rates / 0.5 > high)
-    assert misses.max() <= 10
+    assert misses.max() <= 21
     assert table.groups[0].rate_interval == pytest.approx(
         stats.binomtest(hits[0], 80).proportion_ci()
     )

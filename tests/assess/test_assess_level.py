@@ -7,10 +7,11 @@ import pytest
 from scipy.special import expit, ndtri
 
 import fairness_adversary as fa
+from fairness_adversary.host.toolkits import resolve_metric
 
-RUNS = 200
-#: A test of level 5% passes this 99 times in 100.
-MOST_ALARMS = 18 / RUNS
+RUNS = 500
+#: A test of level 5% passes this 99 times in 100, and one of level 10% fails it 97 times.
+MOST_ALARMS = 37 / RUNS
 GROUP = np.repeat([0, 1], 200)
 BASE = np.where(GROUP, 0.1, 0.9)
 
@@ -80,19 +81,23 @@ CASES = [
 ]
 
 
-def results(model, runs, group=GROUP, n_resamples=79, **options):
-    rng = np.random.default_rng(0)
+def evidence(
+    model, runs, group, n_resamples, metric="selection_rate", test="studentized-permutation"
+):
+    """For each run, the evidence on each part of the metric. Calling `assess` would take longer."""
+    rng, test = np.random.default_rng(0), fa.find_component("test", test)
+    parts = fa.parts_of(resolve_metric(metric).component).values()
+    contexts = [fa.Context(metric=part, n_resamples=n_resamples, pairwise=True) for part in parts]
     blank = fa.Decisions.from_arrays(group=group, decision=np.arange(len(group)) % 2)
     for _ in range(runs):
         columns = model(rng)
         table = replace(blank, **columns | {"truth": columns["truth"].astype(float)})
-        yield fa.assess(table, n_resamples=n_resamples, rng=rng, **options)
+        yield [test(table, context=context, rng=rng) for context in contexts]
 
 
-def rejected(model, gap, runs, **options):
-    return np.mean(
-        [r.pvalue <= 0.05 for r in results(lambda rng: model(rng, gap), runs, **options)]
-    )
+def rejected(model, gap, runs, n_resamples=79, **options):
+    found = evidence(lambda rng: model(rng, gap), runs, GROUP, n_resamples, **options)
+    return np.mean([min(one.pvalue for one in parts) * len(parts) <= 0.05 for parts in found])
 
 
 @pytest.mark.parametrize(("metric", "model"), CASES)
@@ -106,7 +111,7 @@ def test_false_alarms_are_rare_and_a_large_gap_is_found(metric, model):
 )
 def test_a_function_keeps_its_level_and_finds_a_large_gap(function, model):
     options = {"metric": fa.FunctionMetric(function), "n_resamples": 19}
-    assert rejected(model, 0, 80, **options) <= 9 / 80
+    assert rejected(model, 0, 200, **options) <= 15 / 200
     assert rejected(model, 0.5, 10, **options) >= 0.8
 
 
@@ -125,7 +130,7 @@ def test_auc_keeps_its_level_when_a_small_class_has_a_long_tail():
         positive = ndtri(0.95) * np.hypot(1, spread) + spread * noise
         return {"truth": truth, "score": np.where(truth, positive, noise)}
 
-    alarms = [r.pvalue <= 0.05 for r in results(model, RUNS, group, 39, metric="roc_auc")]
+    alarms = [one.pvalue <= 0.05 for (one,) in evidence(model, RUNS, group, 39, metric="roc_auc")]
     assert np.mean(alarms) <= MOST_ALARMS
 
 
@@ -142,9 +147,9 @@ def test_equal_pairs_are_rarely_flagged_beside_a_group_that_differs(metric):
         return {"truth": truth, "score": score, "decision": score > 0.6}
 
     alarms, found = [], []
-    for result in results(model, RUNS, group, 39, metric=metric):
-        pairs = [pair for part in result.components.values() or [result] for pair in part.pairs]
-        alarms.append(any(pair.pvalue <= 0.05 for pair in pairs if pair.second != "3"))
-        found.append(any(pair.pvalue <= 0.05 for pair in pairs if pair.second == "3"))
+    for parts in evidence(model, RUNS, group, 39, metric=metric):
+        flagged = [pair for one in parts for pair, p in one.pairs.items() if p * len(parts) <= 0.05]
+        alarms.append(any(second != 3 for _, second in flagged))
+        found.append(any(second == 3 for _, second in flagged))
     assert np.mean(alarms) <= MOST_ALARMS
     assert np.mean(found) > 0.8
