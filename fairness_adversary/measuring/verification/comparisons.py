@@ -10,7 +10,6 @@ is the least over all bands: no point is ever chosen.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from fairness_adversary.measuring.verification.bar import Line
 from fairness_adversary.measuring.verification.betting import Game
@@ -25,16 +24,16 @@ from fairness_adversary.measuring.verification.kinds import (
 from fairness_adversary.measuring.verification.tally import Tally
 
 
-def _cuts(bands: int) -> Floats:
-    """Shape (2, bands): both ends of each band, closest together where rates are extreme."""
-    cuts = np.concatenate([[0], expit(np.linspace(-7, 7, bands - 1)), [1]])
+def _bands(count: int) -> Floats:
+    """Shape (2, count): both ends of each band. A ratio needs narrow ones where rates are low."""
+    cuts = np.concatenate([[0], np.geomspace(0.001, 1, count)])
     return np.stack([cuts[:-1], cuts[1:]])
 
 
 # The tables below affect how many rows are needed, and never the risk.
 
 #: Claimed group sizes give the mix whose sum is level along a band, so wide bands lose little.
-_WIDE_BANDS, _NARROW_BANDS = _cuts(64), _cuts(256)
+_WIDE_BANDS, _NARROW_BANDS = _bands(64), _bands(512)
 #: A tilt is the second cell's part in the mix, where 1/2 is the level mix.
 _TILTS = np.array([0, 0.2, 0.33, 0.42, 0.5, 0.58, 0.67, 0.8, 1])
 #: Rows of (stake, capital) for the tilt that the roster favours, then for the level one. A stake
@@ -45,8 +44,8 @@ _LEVEL_BETS = np.array([(0.7, 0.02), (0.4, 0.015), (0.2, 0.01), (0.08, 0.006), (
 _DOUBTING_TILTS, _DOUBTING_STAKES = np.meshgrid([0, 0.33, 0.5, 0.67, 1], [0.9, 0.5, 0.2, 0.06, 0.02])
 #: Without claims: where between the two rates on the line the truth is expected to lie, and
 #: (reach, capital), where a reach of 1 expects equal rates.
-_SPLITS = np.array([0, 0.25, 0.5, 0.75, 1])
-_REACHES = np.array([(2.5, 0.1), (1.1, 0.6), (0.5, 0.18), (0.2, 0.08), (0.07, 0.04)])
+_SPLITS = np.array([0, 0.2, 0.35, 0.5, 0.65, 0.8, 1])
+_REACHES = np.array([(2, 0.06), (0.8, 0.8), (0.3, 0.1), (0.1, 0.04)])
 _LARGEST_BLIND_STAKE = 0.9
 
 
@@ -80,9 +79,15 @@ class Contest:
 
     def evidence(self, line: Line, *, as_claimed: bool) -> Floats:
         """At each size. `as_claimed` says whether the roster's word is for the assertion."""
-        cuts = _NARROW_BANDS if self._ids_alone else _WIDE_BANDS
+        return self.evidence_in(self.bands(line), line, as_claimed=as_claimed)
+
+    def bands(self, line: Line) -> Floats:
+        """Shape (2, bands): the second cell's rate at both ends of each band of the line."""
         start, stop = np.clip((np.array([0, 1]) - line.offset) / line.slope, 0, 1)
-        t = start + (stop - start) * cuts
+        return np.asarray(start + (stop - start) * (_NARROW_BANDS if self._ids_alone else _WIDE_BANDS))
+
+    def evidence_in(self, t: Floats, line: Line, *, as_claimed: bool) -> Floats:
+        """The least evidence against any of these bands."""
         u = line.slope * t + line.offset
         if self._ids_alone:
             staked_gains, capital = self._blind_bets(u, t)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fairness_adversary.measuring.verification.examination import Examination, Rules
-from fairness_adversary.measuring.verification.kinds import UNSEEN, Bools, Claims, Ints, pack
+from fairness_adversary.measuring.verification.kinds import UNKNOWN, UNSEEN, Bools, Claims, Floats, Ints, pack
 from fairness_adversary.measuring.verification.tally import Tally
 
 _LOOKS = 24
 #: Forecasts from few rows are noisy, so a round grows by a factor between these.
-_LEAST_GROWTH, _MOST_GROWTH = 1.2, 2.0
+_LEAST_GROWTH, _MOST_GROWTH = 1.15, 2.5
 
 
 def before_drawing(rules: Rules, claims: Claims) -> Examination:
@@ -70,23 +70,35 @@ def next_size(examination: Examination) -> int | None:
     if size == claims.size:
         return None
 
-    def as_so_far(sizes: Ints) -> Ints:
-        """Those of the sizes that would settle it, if the rows to come are like those so far."""
-        future = tally.continued(tally.claimed, tally.found, tally.counts[-1] / size, sizes)
-        forecast = Examination(rules, claims, future)
+    def settling(sizes: Ints, claimed: Ints, found: Ints, shares: Floats) -> Ints:
+        """Those of the sizes that would settle it, if the rows to come are of these kinds."""
+        forecast = Examination(rules, claims, tally.continued(claimed, found, shares, sizes))
         evidence = np.maximum(forecast.evidence_for(), forecast.evidence_against(rules.bar))
         return np.asarray(sizes[evidence >= 1 / rules.alpha])
 
-    steps = np.ceil(size * np.geomspace(_LEAST_GROWTH, _MOST_GROWTH, 8)).astype(np.int64)
+    so_far = tally.claimed, tally.found, tally.counts[-1] / size
+    steps = np.ceil(size * np.geomspace(_LEAST_GROWTH, _MOST_GROWTH, 10)).astype(np.int64)
     steps = np.unique(np.minimum(steps, claims.size))
-    likely = int(as_so_far(steps).min(initial=steps[-1]))
+    likely = int(settling(steps, *so_far).min(initial=steps[-1]))
     if claims.ids_alone:
-        return likely
+        found, shares = _at_equal_rates(tally)
+        return int(settling(steps, np.full(len(found), UNSEEN), found, shares).min(initial=likely))
     if (hopeful := size_without_errors(examination)) is not None:
         return max(hopeful, likely)
     everything = np.array([claims.size])
-    settles = as_claimed(examination, everything).census_verdict or len(as_so_far(everything))
-    return likely if settles else None
+    if as_claimed(examination, everything).census_verdict or len(settling(everything, *so_far)):
+        return likely
+    return None
+
+
+def _at_equal_rates(tally: Tally) -> tuple[Ints, Floats]:
+    """Kinds and their shares: the rows so far, with every group favoured at the pooled rate."""
+    fields, shares = tally.found_fields, tally.counts[-1] / tally.sizes[-1]
+    layers = np.unique(pack(group=0, decision=0, truth=fields.truth, stratum=fields.stratum), return_inverse=True)[1]
+    rates = (np.bincount(layers, shares * (fields.decision == 1)) / np.bincount(layers, shares))[layers]
+    known = fields.decision != UNKNOWN
+    kinds = [pack(**fields._replace(decision=np.where(known, d, UNKNOWN))._asdict()) for d in (0, 1)]
+    return np.concatenate(kinds), np.concatenate([shares * (1 - rates), shares * rates])
 
 
 def _least(succeeds: Callable[[Ints], Bools], after: int, most: int) -> int | None:
