@@ -122,7 +122,7 @@ def fewest_lies(counts, bar):
 def test_the_first_size_is_safe_and_near_the_least_that_any_test_needs(counts, bar, aim):
     total, lies = sum(counts), fewest_lies(counts, bar)
     size = first_size(Rules(bar), Claims.of(np.repeat(KINDS, counts), total))
-    unseen = hypergeom.pmf(0, total, lies, np.arange(total))
+    unseen = hypergeom.pmf(0, total, lies, np.arange(500))
     assert unseen[size] <= 0.05
     assert size <= min(aim, 1.25 * np.argmax(unseen <= 0.05))
 

@@ -45,6 +45,9 @@ class Count:
                 count.favorable[cell] += rows * int(decision)
         return count
 
+    def rate(self, cell: Cell) -> float | None:
+        return self.favorable[cell] / self.rows[cell] if self.rows[cell] else None
+
     def figure(
         self, measure: str, cells: Collection[Cell], *, against: int = 0, in_favour: int = 0
     ) -> Fraction | None:

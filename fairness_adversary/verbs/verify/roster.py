@@ -1,0 +1,96 @@
+"""A roster's ids, its hash, and the public order in which its ids are drawn."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.data.ids import read_ids
+from fairness_adversary.errors import InputError
+from fairness_adversary.measuring.verification.kinds import Ints
+from fairness_adversary.progress import track
+
+_BLOCK = 1 << 16
+
+
+def ids_of(table: Any, role: str) -> pa.Array:
+    """The ids of `Decisions`, or of a plain sequence, as text. None is blank or repeated."""
+    if isinstance(table, Decisions):
+        if table.ids is None:
+            raise InputError(f"The {role} must have an id column: name it with id= or --id.")
+        ids = table.ids
+    elif isinstance(table, str | bytes) or getattr(table, "ndim", 1) != 1 or not np.iterable(table):
+        raise InputError(
+            f"The {role} must be Decisions with an id column, or a sequence of ids; got a "
+            f"{type(table).__name__}. See Decisions.from_frame and read_decisions."
+        )
+    else:
+        cells = table if isinstance(table, pd.Series) else pd.Series(list(table), dtype=object)
+        ids = read_ids(cells.rename(cells.name or role))
+    text = pa.array(ids, pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def places_in(ids: pa.Array, wanted: pa.Array) -> Ints:
+    """Where each wanted id stands among `ids`, or -1. Only the wanted ones are indexed."""
+    among_wanted = pc.index_in(ids, wanted).fill_null(-1).to_numpy()
+    places = np.full(len(wanted), -1)
+    places[among_wanted[among_wanted >= 0]] = np.flatnonzero(among_wanted >= 0)
+    return places
+
+
+@dataclass(frozen=True)
+class Roster:
+    ids: pa.Array
+    id_column: str
+    #: None for a plain sequence of ids.
+    table: Decisions | None
+
+    @classmethod
+    def of(cls, roster: Any) -> "Roster":
+        ids = ids_of(roster, "roster")
+        if not len(ids):
+            raise InputError("The roster has no ids.")
+        if isinstance(roster, Decisions):
+            return cls(ids, str(roster.roles.id), roster)
+        return cls(ids, str(getattr(roster, "name", None) or "id"), None)
+
+    def sha256(self) -> str:
+        """Of every id and claim, and of nothing else in the table."""
+        digest = hashlib.sha256(pc.binary_length(self.ids).to_numpy().astype("<i4").data)
+        for block in self._blocks():
+            digest.update(b"".join(block))
+        if (table := self.table) is not None:
+            digest.update(json.dumps([table.group_names, table.stratum_names]).encode())
+            truth = None if table.truth is None else np.nan_to_num(table.truth, nan=-1)
+            for claims in (table.group, table.decision, truth, table.stratum):
+                digest.update(b"none" if claims is None else claims.astype("<i4").data)
+        return digest.hexdigest()
+
+    def first(self, size: int, seed: str) -> Ints:
+        """The positions of the first ids, in ascending order of the SHA-256 of "seed,id"."""
+        prefix, sha256 = f"{seed},".encode(), hashlib.sha256
+        # Eight bytes of each hash pick the candidates in linear time. Whole hashes order them.
+        blocks = track(self._blocks(), "Hashing ids", total=-(-len(self.ids) // _BLOCK))
+        starts = np.concatenate(
+            [
+                np.frombuffer(b"".join([sha256(prefix + one).digest() for one in block]), ">u8")[::4].astype(np.uint64)
+                for block in blocks
+            ]
+        )
+        candidates = np.flatnonzero(starts <= np.partition(starts, size - 1)[size - 1])
+        chosen = self.ids.take(candidates).cast(pa.large_binary()).to_pylist()
+        hashes = np.array([sha256(prefix + one).digest() for one in chosen], dtype="S32")
+        return candidates[np.argsort(hashes)[:size]]
+
+    def _blocks(self) -> Iterator[list[bytes]]:
+        encoded = self.ids.cast(pa.large_binary())
+        for start in range(0, len(encoded), _BLOCK):
+            yield encoded.slice(start, _BLOCK).to_numpy(zero_copy_only=False).tolist()
