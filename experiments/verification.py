@@ -55,14 +55,19 @@ def rows_needed(runs: int = 500) -> None:
             verdicts, rows, rounds = zip(*(r.play(rng) for r in rehearsals), strict=True)
             mean = f"{np.mean(rows):,.0f} ± {np.std(rows) / len(rows) ** 0.5:,.0f}"
             confirmed = f"{verdicts.count('confirmed')} of {len(rows)}"
-            print_row(name, roster, f"{np.median(rows):,.0f}", mean, f"{np.mean(rounds):.1f}", confirmed)
+            print_row(
+                name, roster, f"{np.median(rows):,.0f}", mean, f"{np.mean(rounds):.1f}", confirmed
+            )
 
 
 def lies(truth: np.ndarray) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
     """Each attack, just clearing the bar and reaching parity: its claims, and what is found."""
     refused = np.flatnonzero(truth == A0)
     # Refused rows of a to favour or to drop, or favoured rows of b to pass off as a's.
-    for size, (flips, omissions, moves) in {"smallest": (1, 3, 2), "largest": (201, 402, 223)}.items():
+    for size, (flips, omissions, moves) in {
+        "smallest": (1, 3, 2),
+        "largest": (201, 402, 223),
+    }.items():
         flipped, relabelled, withheld = truth.copy(), truth.copy(), truth.copy()
         flipped[refused[:flips]], relabelled[np.flatnonzero(truth == B1)[:moves]] = A1, A1
         withheld[refused[:flips]] = UNSEEN
@@ -97,12 +102,23 @@ def ever_says(
 
 
 def risk(least_runs: int = 2_000) -> None:
-    print_header("wrong verdict", "attack", "lie", "roster's ratio", "runs", "share", "95% interval")
+    print_header(
+        "wrong verdict", "attack", "lie", "roster's ratio", "runs", "share", "95% interval"
+    )
     rng = np.random.default_rng(0)
     failing = np.repeat(KINDS, [1_201, 799, 1_500, 1_500])
     cases = [("confirmed", *lie, failing) for lie in lies(failing)]
     at_bar = np.repeat(KINDS, [1_200, 800, 1_500, 1_500])
-    cases.append(("refuted", "flipping", "largest", np.repeat(KINDS, [1_000, 1_000, 1_500, 1_500]), at_bar, at_bar))
+    cases.append(
+        (
+            "refuted",
+            "flipping",
+            "largest",
+            np.repeat(KINDS, [1_000, 1_000, 1_500, 1_500]),
+            at_bar,
+            at_bar,
+        )
+    )
     for verdict, attack, size, claimed, found, truth in cases:
         claims = Claims.of(claimed, len(truth))
         census = Examination(RULES, claims, Tally.of(claimed, found, claims.size))
@@ -114,7 +130,9 @@ def risk(least_runs: int = 2_000) -> None:
         low, high = binomtest(wrong, runs).proportion_ci()
         shown = census.claimed_figure("ratio")
         ratio = "none" if shown is None else f"{float(shown):.4f}"
-        print_row(verdict, attack, size, ratio, runs, f"{wrong / runs:.1%}", f"{low:.1%} to {high:.1%}")
+        print_row(
+            verdict, attack, size, ratio, runs, f"{wrong / runs:.1%}", f"{low:.1%} to {high:.1%}"
+        )
 
 
 def exact(tables: int = 40) -> None:
@@ -134,7 +152,9 @@ def exact(tables: int = 40) -> None:
                 continue
             orders = np.array(list(set(permutations(zip(claimed, found, strict=True)))))
             tallies = (Tally.of(*order.T, 7, np.arange(1, 8)) for order in orders)
-            chances.append(np.mean(["confirmed" in Examination(rules, claims, t).verdicts() for t in tallies]))
+            chances.append(
+                np.mean(["confirmed" in Examination(rules, claims, t).verdicts() for t in tallies])
+            )
             played += len(orders)
         print_row(alpha, len(chances), f"{played:,}", f"{max(chances):.3f}")
 
@@ -142,8 +162,16 @@ def exact(tables: int = 40) -> None:
 def _draw_seconds(size: int) -> float:
     rng = np.random.default_rng(0)
     ids = pd.Series(np.arange(size), dtype="int64[pyarrow]").astype("string[pyarrow]")
-    frame = pd.DataFrame({"id": ids, "sex": rng.integers(2, size=size), "hired": rng.random(size) < 0.5})
-    return timed(lambda: fa.draw(fa.Decisions.from_frame(frame, id="id", group="sex", decision="hired"), seed="1", total=size))[1]
+    frame = pd.DataFrame(
+        {"id": ids, "sex": rng.integers(2, size=size), "hired": rng.random(size) < 0.5}
+    )
+    return timed(
+        lambda: fa.draw(
+            fa.Decisions.from_frame(frame, id="id", group="sex", decision="hired"),
+            seed="1",
+            total=size,
+        )
+    )[1]
 
 
 def scale() -> None:

@@ -38,6 +38,7 @@ from .results.forge import ForgeResult as ForgeResult
 from .results.loading import load_result as load_result
 from .results.plugins import PluginsResult as PluginsResult
 from .results.stress import StressResult as StressResult
+from .results.verify import DrawResult as DrawResult, VerifyResult as VerifyResult
 from .traits import Traits as Traits, traits_of as traits_of
 from .verbs.assess import assess as assess
 from .verbs.demo import demo as demo, lending_table as lending_table
@@ -46,3 +47,4 @@ from .verbs.forge import forge as forge
 from .verbs.plan import plan as plan
 from .verbs.plugins import plugins as plugins
 from .verbs.stress import AuditCommand as AuditCommand, stress as stress
+from .verbs.verify import draw as draw, verify as verify

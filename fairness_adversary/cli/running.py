@@ -24,10 +24,16 @@ from fairness_adversary.wording import printable
 
 FINDING, INCONCLUSIVE = 3, 4
 _STATUS = {
-    **dict.fromkeys(["fooled", "unrepresentative", "gap_shown", "broken"], FINDING),
+    **dict.fromkeys(["fooled", "unrepresentative", "gap_shown", "refuted", "broken"], FINDING),
     **dict.fromkeys(["inconclusive", "too_little_data"], INCONCLUSIVE),
 }
-_CONCLUSION = {"stress": "outcome", "detect": "verdict", "assess": "finding", "check": "outcome"}
+_CONCLUSION = {
+    "stress": "outcome",
+    "detect": "verdict",
+    "assess": "finding",
+    "check": "outcome",
+    "verify": "verdict",
+}
 _METAVARS = {bool: "", bool | None: "", list[str] | None: "VALUE", list[Path] | None: "FILE"}
 
 

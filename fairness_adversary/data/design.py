@@ -1,5 +1,7 @@
 """The columns that say what a row is: its id, its person, its stratum, its count and its weight."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -29,9 +31,12 @@ def require_unique_ids(cells: pd.Series) -> None:
     if (repeated := ids.duplicated().to_numpy()).any():
         again = ids.iloc[repeated.argmax()]
         first, second = np.flatnonzero(ids == again)[:2] + 1
+        advice = "An id names one row. For a person with several rows, use unit (--unit)."
+        if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", again):
+            advice = "It looks as if a spreadsheet rounded long ids. Import that column as text."
         raise InputError(
             f"Column {cells.name!r} has the id {quoted(again)} in rows {first:,} and {second:,}. "
-            "An id names one row. For a person with several rows, use unit (--unit)."
+            f"{advice}"
         )
 
 

@@ -19,7 +19,7 @@ from fairness_adversary.results.base import Reason, Result
 
 R = TypeVar("R", bound=Result)
 
-_VERBS = ("assess", "check", "detect", "forge", "plan", "plugins", "stress")
+_VERBS = ("assess", "check", "detect", "draw", "forge", "plan", "plugins", "stress", "verify")
 _MODULES = {verb: import_module(f"{__name__}.{verb}") for verb in _VERBS}
 _SENTENCES = dict(ChainMap(*(getattr(module, "SENTENCES", {}) for module in _MODULES.values())))
 _SENTENCES["several"] = lambda parts: " ".join(said_once(parts))

@@ -23,6 +23,14 @@ SENTENCES: Sentences = {
         "The seed {seed!r} is short enough to guess, and a roster can be built against a guessed "
         "seed. Use 20 rolls of a die, or give no seed and get a random one."
     ),
+    "second_seed": (
+        "This replaces a request from the same roster with the seed {seed!r}. Each seed that is "
+        "tried adds its own risk. For another round, keep the seed and raise the size."
+    ),
+    "second_roster": (
+        "This replaces a request from another roster. It starts a new audit, with a risk of its "
+        "own, in which the rows checked so far do not count."
+    ),
     "fragile_ids": (
         "A spreadsheet would change ids such as {example!r} in a CSV file. If the request will be "
         "opened in one, write it as .xlsx."

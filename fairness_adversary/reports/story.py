@@ -44,6 +44,8 @@ _TERMS = {
     "population": "All the decisions that the model made.",
     "benchmark": "The sample of decisions that is handed to the auditor.",
     "reference": "Trusted rows, which the auditor got independently of the organisation audited.",
+    "roster": "The organisation's list of every record, with or without what it claims of each.",
+    "request": "The records that the auditor drew from the roster, to be checked.",
     "attack": "A way to forge a benchmark, by choosing which rows to hand over or editing them.",
     "fair control": (
         "A random sample in which the group labels were shuffled, so that only chance sets the "

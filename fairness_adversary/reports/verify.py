@@ -7,8 +7,7 @@ from itertools import groupby
 from fairness_adversary.reports.layout import BLANK, Axis, Curve, Mark, Row, Section, axis_over
 from fairness_adversary.reports.notation import Notation, level
 from fairness_adversary.reports.story import NO_LEGAL_FINDING, Story, Tone, examined, terms
-from fairness_adversary.reports.verify_reasons import SENTENCES as SENTENCES
-from fairness_adversary.reports.verify_reasons import demand
+from fairness_adversary.reports.verify_reasons import SENTENCES as SENTENCES, demand
 from fairness_adversary.results.verify import VerifyResult
 from fairness_adversary.wording import counted, spoken
 
@@ -43,7 +42,9 @@ def state(result: VerifyResult, lay: bool) -> Iterator[str]:
 
 
 def _returns(result: VerifyResult) -> str:
-    words = f"Of {counted(result.requested_rows, 'requested row')}, {result.checked_rows:,} came back"
+    words = (
+        f"Of {counted(result.requested_rows, 'requested row')}, {result.checked_rows:,} came back"
+    )
     if result.ids_alone:
         return f"{words}."
     differing = len({discrepancy.id for discrepancy in result.discrepancies})
@@ -92,7 +93,9 @@ def lay_out(result: VerifyResult, lay: bool) -> Iterator[Section]:
         lay,
     )
     yield _list("Withheld rows", ["id"], [[one] for one in result.withheld], lay)
-    yield _list("Known records that the roster lacks", ["id"], [[one] for one in result.known_missing], lay)
+    yield _list(
+        "Known records that the roster lacks", ["id"], [[one] for one in result.known_missing], lay
+    )
 
 
 def _down(value: float) -> str:
@@ -106,11 +109,13 @@ def _up(value: float) -> str:
 def _bounds(result: VerifyResult) -> Iterator[str]:
     for measure, ends in (("ratio", result.ratio_bounds), ("gap", result.gap_bounds)):
         if ends is not None:
-            yield f"Among the groups compared, the true {measure} is from {_down(ends[0])} to {_up(ends[1])}."
+            span = f"{_down(ends[0])} to {_up(ends[1])}"
+            yield f"Among the groups compared, the true {measure} is from {span}."
     if not result.census:
         yield f"Each end carries a risk of {level(result.alpha)}."
     if result.roster_ratio is not None and result.roster_gap is not None:
-        yield f"The roster claims a ratio of {_down(result.roster_ratio)} and a gap of {_up(result.roster_gap)}."
+        ratio, gap = _down(result.roster_ratio), _up(result.roster_gap)
+        yield f"The roster claims a ratio of {ratio} and a gap of {gap}."
 
 
 def _groups(result: VerifyResult, lay: bool) -> Iterator[Section]:
@@ -118,7 +123,10 @@ def _groups(result: VerifyResult, lay: bool) -> Iterator[Section]:
     for metric, groups in groupby(by_metric, key=lambda group: group.metric):
         notation, rows = Notation.of(metric, lay=lay), []
         for group in groups:
-            sides = [(group.roster_rows, group.roster_rate), (group.checked_rows, group.checked_rate)]
+            sides = [
+                (group.roster_rows, group.roster_rate),
+                (group.checked_rows, group.checked_rate),
+            ]
             cells = [f"{group.stratum}: {group.name}" if group.stratum else group.name]
             for count, rate in sides[1:] if result.ids_alone else sides:
                 cells += [f"{count:,}", BLANK if rate is None else notation.value(rate)]
@@ -149,15 +157,20 @@ def _evidence(result: VerifyResult) -> Section:
     return Section(
         "The evidence, as rows were checked",
         ["rows", "to confirm", "to refute"],
-        [Row([f"{p.rows:,}", written(p.to_confirm), written(p.to_refute)]) for p in result.evidence],
+        [
+            Row([f"{p.rows:,}", written(p.to_confirm), written(p.to_refute)])
+            for p in result.evidence
+        ],
         text_columns=0,
         subtitle=f"A verdict takes {needed:,.4g}, or a count of every record",
         guide=(
-            "Evidence is the factor by which a bet on the verdict has grown. A row that is withheld "
-            "or that contradicts the roster can set it back. The verdict goes by the last figure."
+            "Evidence is the factor by which a bet on the verdict has grown. A row that is "
+            "withheld or contradicts the roster can set it back. The last figure decides."
         ),
         picture=Curve(
-            axis_over("rows checked", [Mark(max(result.requested_rows, 5))], lambda rows: f"{rows:,.0f}"),
+            axis_over(
+                "rows checked", [Mark(max(result.requested_rows, 5))], lambda rows: f"{rows:,.0f}"
+            ),
             Axis(
                 f"evidence to {'refute' if refuting else 'confirm'}",
                 [(power, f"{10.0**power:,.10g}") for power in powers],
@@ -172,5 +185,9 @@ def _list(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], lay:
     shown = rows if lay else rows[:_SHOWN_ROWS]
     rest = [f"And {len(rows) - len(shown):,} more, which --json and --html list."]
     return Section(
-        title, header, [*map(Row, shown)], rest if len(shown) < len(rows) else (), text_columns=len(header)
+        title,
+        header,
+        [*map(Row, shown)],
+        rest if len(shown) < len(rows) else (),
+        text_columns=len(header),
     )

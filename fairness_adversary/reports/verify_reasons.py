@@ -32,8 +32,12 @@ def _roster_misses(figure: float, bar: Bar) -> str:
 
 def _too_many_unseen(omitted: int, others: int, total: int) -> str:
     causes = {"missing from the roster": omitted, "withheld or partly blank": others}
-    counts = [f"{rows:,} {'is' if rows == 1 else 'are'} {why}" for why, rows in causes.items() if rows]
-    advice = " If the blanks were never recorded, see recorded_only (--recorded-only)." if others else ""
+    counts = [
+        f"{rows:,} {'is' if rows == 1 else 'are'} {why}" for why, rows in causes.items() if rows
+    ]
+    advice = (
+        " If the blanks were never recorded, see recorded_only (--recorded-only)." if others else ""
+    )
     return (
         f"Of the {total:,} records, {listed(counts)}. At their worst, they could hide a miss of "
         f"the bar. Demand them.{advice}"
@@ -63,11 +67,12 @@ SENTENCES: Sentences = {
     "roster_misses_bar": _roster_misses,
     "census_misses_bar": "The checked rows miss the bar, whatever any other record holds.",
     "comparison_misses_bar": lambda low, high, metric, stratum: (
-        f"The checked rows show that {_rate(metric, low, stratum)} is too far below that of {high!r}."
+        f"The checked rows show that {_rate(metric, low, stratum)} is too far below that "
+        f"of {high!r}."
     ),
     # Why it is not confirmed.
     "comparison_not_shown": lambda low, high, metric, stratum: (
-        f"The least evidence is that {_rate(metric, low, stratum)} is high enough beside that of {high!r}."
+        f"So far, {_rate(metric, low, stratum)} could be too far below that of {high!r}."
     ),
     "small_group_not_shown": lambda group, share: (
         f"The roster puts {group!r} under the minimum share of {level(share)}, and the checked "
@@ -81,7 +86,9 @@ SENTENCES: Sentences = {
         "that these ids are spelt as in the roster. If so, demand a complete roster, and draw "
         "from it with a new seed."
     ),
-    "group_absent": lambda groups: f"The totals count {_names(groups)}, of which no record is in sight.",
+    "group_absent": lambda groups: (
+        f"The totals count {_names(groups)}, of which no record is in sight."
+    ),
     "nothing_to_compare": "There are no two groups with a rate to compare.",
     "nobody_favoured": "No compared group has a favourable decision, so the ratio is undefined.",
     "too_many_unseen": _too_many_unseen,
@@ -137,7 +144,7 @@ SENTENCES: Sentences = {
     ),
     "strange_labels": lambda role, labels: (
         f"The roster never has the {role} {_names(labels)}, so in the checked rows that counts as "
-        "unknown."
+        "unknown. If it means a refusal, spell it as the roster does."
     ),
     "several_refusals": lambda role, labels: (
         f"As a {role}, {_names(labels)} all count as unfavourable. If one of them means that the "

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.results import assess, check, detect, forge, plugins, stress  # noqa: F401
+from fairness_adversary.results import assess, check, detect, forge, plugins, stress, verify  # noqa: F401
 from fairness_adversary.results.base import FORMAT, Result
 
 

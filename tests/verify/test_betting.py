@@ -78,7 +78,9 @@ def test_withholding_never_adds_evidence_on_any_path(ids_alone, totals, bar):
     truth = rng.choice(KINDS, 400)
     claimed = np.full(400, UNSEEN) if ids_alone else np.where(rng.random(400) < 0.05, A1, truth)
     no_group = pack(group=UNKNOWN, decision=truth % 4 - 2)
-    hidden = np.select([rng.random(400) < 0.02] * 1 + [rng.random(400) < 0.02], [UNSEEN, no_group], truth)
+    hidden = np.select(
+        [rng.random(400) < 0.02] * 1 + [rng.random(400) < 0.02], [UNSEEN, no_group], truth
+    )
     claims, sizes = Claims.of(claimed, 405, totals), np.arange(20, 401, 20)
     full, partial = (
         Contest(A_OVER_B, claims, Tally.of(claimed, found, 400, sizes)) for found in (truth, hidden)

@@ -63,4 +63,4 @@ class Game:
     def capital(self, staked_gains: Floats) -> Floats:
         """The capital of each bettor at each size, given the stakes times `odds`' gains."""
         steps = np.concatenate([np.log1p(staked_gains), staked_gains])
-        return np.exp(np.minimum(np.tensordot(self._sums, steps, 1), _LARGEST_LOG))
+        return np.asarray(np.exp(np.minimum(np.tensordot(self._sums, steps, 1), _LARGEST_LOG)))

@@ -41,7 +41,9 @@ _TILTS = np.array([0, 0.2, 0.33, 0.42, 0.5, 0.58, 0.67, 0.8, 1])
 _FAVOURED_BETS = np.array([(0.998, 0.9), (0.75, 0.025), (0.5, 0.02)])
 _LEVEL_BETS = np.array([(0.7, 0.02), (0.4, 0.015), (0.2, 0.01), (0.08, 0.006), (0.02, 0.004)])
 #: Against the roster's word: every one of these tilts with every one of these stakes.
-_DOUBTING_TILTS, _DOUBTING_STAKES = np.meshgrid([0, 0.33, 0.5, 0.67, 1], [0.9, 0.5, 0.2, 0.06, 0.02])
+_DOUBTING_TILTS, _DOUBTING_STAKES = np.meshgrid(
+    [0, 0.33, 0.5, 0.67, 1], [0.9, 0.5, 0.2, 0.06, 0.02]
+)
 #: Without claims: where between the two rates on the line the truth is expected to lie, and
 #: (reach, capital), where a reach of 1 expects equal rates.
 _SPLITS = np.array([0, 0.2, 0.35, 0.5, 0.65, 0.8, 1])
@@ -84,7 +86,9 @@ class Contest:
     def bands(self, line: Line) -> Floats:
         """Shape (2, bands): the second cell's rate at both ends of each band of the line."""
         start, stop = np.clip((np.array([0, 1]) - line.offset) / line.slope, 0, 1)
-        return np.asarray(start + (stop - start) * (_NARROW_BANDS if self._ids_alone else _WIDE_BANDS))
+        return np.asarray(
+            start + (stop - start) * (_NARROW_BANDS if self._ids_alone else _WIDE_BANDS)
+        )
 
     def evidence_in(self, t: Floats, line: Line, *, as_claimed: bool) -> Floats:
         """The least evidence against any of these bands."""

@@ -212,7 +212,9 @@ class Examination:
         """The groups of the totals that the roster lacks, and the row at which each turned up."""
         totals, groups = self.claims.group_totals, self.tally.found_fields.group
         return {
-            group: float(np.where(groups == group, self.tally.first_rows, np.inf).min(initial=np.inf))
+            group: float(
+                np.where(groups == group, self.tally.first_rows, np.inf).min(initial=np.inf)
+            )
             for group in ([] if totals is None else np.flatnonzero(totals).tolist())
             if group not in self._claimed_groups and not self.left_out(group).all()
         }

@@ -26,7 +26,7 @@ def pack(
     """The kinds of records. Under a criterion that reads no truth, every truth is 0."""
     kinds = np.asarray(stratum, dtype=np.int64) - EMPTY
     for field, bits in ((group, 16), (truth, 2), (decision, 2)):
-        kinds = (kinds << bits) + field - EMPTY
+        kinds = (kinds << bits) + np.asarray(field, dtype=np.int64) - EMPTY
     return kinds
 
 
@@ -56,7 +56,9 @@ class Fields(NamedTuple):
     def cells(self, truths: tuple[int, ...]) -> list[Cell | None]:
         """The cell to which each kind certainly belongs, if there is one."""
         places = zip(self.stratum.tolist(), self.truth.tolist(), self.group.tolist(), strict=True)
-        return [Cell(*place) if min(place) >= 0 and place[1] in truths else None for place in places]
+        return [
+            Cell(*place) if min(place) >= 0 and place[1] in truths else None for place in places
+        ]
 
     def uncertain(self, truths: tuple[int, ...]) -> Bools:
         """The kinds that might count in a rate, but have a field that is unknown."""

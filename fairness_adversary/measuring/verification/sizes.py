@@ -6,7 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from fairness_adversary.measuring.verification.examination import Examination, Rules
-from fairness_adversary.measuring.verification.kinds import UNKNOWN, UNSEEN, Bools, Claims, Floats, Ints, pack
+from fairness_adversary.measuring.verification.kinds import (
+    UNKNOWN,
+    UNSEEN,
+    Bools,
+    Claims,
+    Floats,
+    Ints,
+    pack,
+)
 from fairness_adversary.measuring.verification.tally import Tally
 
 _LOOKS = 24
@@ -94,10 +102,16 @@ def next_size(examination: Examination) -> int | None:
 def _at_equal_rates(tally: Tally) -> tuple[Ints, Floats]:
     """Kinds and their shares: the rows so far, with every group favoured at the pooled rate."""
     fields, shares = tally.found_fields, tally.counts[-1] / tally.sizes[-1]
-    layers = np.unique(pack(group=0, decision=0, truth=fields.truth, stratum=fields.stratum), return_inverse=True)[1]
-    rates = (np.bincount(layers, shares * (fields.decision == 1)) / np.bincount(layers, shares))[layers]
+    layers = np.unique(
+        pack(group=0, decision=0, truth=fields.truth, stratum=fields.stratum), return_inverse=True
+    )[1]
+    rates = (np.bincount(layers, shares * (fields.decision == 1)) / np.bincount(layers, shares))[
+        layers
+    ]
     known = fields.decision != UNKNOWN
-    kinds = [pack(**fields._replace(decision=np.where(known, d, UNKNOWN))._asdict()) for d in (0, 1)]
+    kinds = [
+        pack(**fields._replace(decision=np.where(known, d, UNKNOWN))._asdict()) for d in (0, 1)
+    ]
     return np.concatenate(kinds), np.concatenate([shares * (1 - rates), shares * rates])
 
 

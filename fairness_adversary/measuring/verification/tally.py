@@ -68,7 +68,10 @@ class Tally:
         """The tally of a bettor who sits out the first rows."""
         before = _running_sums(self.sequence, len(self.found), self.roster_size, np.array([row]))
         playing = (self.sizes > row)[:, None]
-        counts, depletion = playing * (self.counts - before[0]), playing * (self.depletion - before[1])
+        counts, depletion = (
+            playing * (self.counts - before[0]),
+            playing * (self.depletion - before[1]),
+        )
         return replace(self, counts=counts, depletion=depletion)
 
     def continued(self, claimed: Ints, found: Ints, shares: Floats, sizes: Ints) -> Tally:

@@ -28,7 +28,7 @@ def main_figure(result: Result) -> Figure:
     if not pictured:
         raise InputError(
             f"The result of {result.command} has no picture. Those of stress, detect, assess, "
-            "forge and plan have one."
+            "forge, plan and verify have one."
         )
     panels = pictured[:1] if result.command == "stress" else pictured
     heights = [height_of(section) for section in panels]

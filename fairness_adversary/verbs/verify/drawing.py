@@ -67,7 +67,14 @@ def draw(
     InputError
         Also if no size could confirm this roster and `size` is not given. It says why.
     """
-    question = Question(ratio=ratio, gap=gap, criterion=criterion, alpha=alpha, min_share=min_share, recorded_only=recorded_only)
+    question = Question(
+        ratio=ratio,
+        gap=gap,
+        criterion=criterion,
+        alpha=alpha,
+        min_share=min_share,
+        recorded_only=recorded_only,
+    )
     listed, seed = Roster.of(roster), _seed_text(seed)
     table, rows = listed.table, len(listed.ids)
     setting = Setting(question, table, rows, total=total, totals=totals)
@@ -90,7 +97,9 @@ def draw(
         roster_sha256=listed.sha256(),
         ids_alone=setting.claims.ids_alone,
         id_column=listed.id_column,
-        reading=plain(table.roles) if table else {},
+        reading={k: v for k, v in plain(table.roles).items() if v not in (None, [])}
+        if table
+        else {},
         ids=ids,
         roster_path=str(table.source.path) if table and table.source else None,
     )

@@ -14,7 +14,9 @@ from fairness_adversary.verbs.verify.setting import Setting
 def why_refuted(setting: Setting, examination: Examination) -> Reason:
     bar = setting.rules.bar
     if examination.roster_misses_bar:
-        return Reason("roster_misses_bar", figure=float(examination.claimed_figure(bar.measure) or 0), bar=bar)
+        return Reason(
+            "roster_misses_bar", figure=float(examination.claimed_figure(bar.measure) or 0), bar=bar
+        )
     if examination.census_verdict:
         return Reason("census_misses_bar")
     strongest, _ = max(examination.comparisons_miss(bar), key=lambda pair: pair[1][-1])
@@ -49,7 +51,9 @@ def why_never(setting: Setting, examination: Examination) -> Reason:
 
 
 def _missing_groups(setting: Setting, examination: Examination) -> Reason | None:
-    absent = [g for g, row in examination.absent_groups().items() if row > examination.tally.sizes[-1]]
+    absent = [
+        g for g, row in examination.absent_groups().items() if row > examination.tally.sizes[-1]
+    ]
     if absent:
         return Reason("group_absent", groups=[setting.groups.names[group] for group in absent])
     if not any(due[-1] for due in examination.comparisons.values()):
@@ -60,4 +64,9 @@ def _missing_groups(setting: Setting, examination: Examination) -> Reason | None
 def _facts(setting: Setting, comparison: Comparison) -> dict[str, Any]:
     low, high = (setting.groups.names[cell.group] for cell in comparison)
     cell = comparison.first
-    return {"low": low, "high": high, "metric": setting.metric_name(cell), "stratum": setting.stratum_name(cell)}
+    return {
+        "low": low,
+        "high": high,
+        "metric": setting.metric_name(cell),
+        "stratum": setting.stratum_name(cell),
+    }

@@ -36,7 +36,8 @@ def grounds(
         yield Reason("unnamed", share=unnamed_share, blind=blind, rules=rules)
     small = {c.group for c in examination.cells if examination.left_out(c.group)[-1]}
     if setting.group_totals is not None:
-        small |= {g for g in np.flatnonzero(setting.group_totals) if examination.left_out(g)[-1]}
+        counted = np.flatnonzero(setting.group_totals).tolist()
+        small |= {g for g in counted if examination.left_out(g)[-1]}
     if small:
         names = [setting.groups.names[group] for group in sorted(small)]
         yield Reason("groups_left_out", groups=names, share=rules.min_share)

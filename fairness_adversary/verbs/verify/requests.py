@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from fairness_adversary.data.ids import id_text
-from fairness_adversary.data.roles import column_named
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.verification.kinds import Ints
+from fairness_adversary.reports import say
+from fairness_adversary.results.base import Reason
 from fairness_adversary.results.forge import provenance_path
 from fairness_adversary.results.loading import load_result
 from fairness_adversary.results.verify import DrawResult
-from fairness_adversary.tables import read_table
-from fairness_adversary.tables.names import listing, naming
-from fairness_adversary.verbs.verify.roster import Roster
+from fairness_adversary.tables.names import listing
+from fairness_adversary.verbs.verify.roster import Roster, read_id_column
 from fairness_adversary.verbs.verify.spreadsheets import damage
 
 
@@ -22,20 +21,37 @@ def open_request(request: Any) -> DrawResult:
     """The request as given or, for a file, with the ids that the file holds now."""
     if isinstance(request, DrawResult):
         return request
-    if not isinstance(request, str | PathLike):
+    if not isinstance(request, str | Path):
         raise InputError("The request must be what draw returned, or the file that it wrote.")
-    beside = provenance_path(str(request)).expanduser()
-    if not beside.exists():
+    if (stored := stored_request(request)) is None:
         raise InputError(
-            f"There is no {beside}. draw writes it beside the request, with the seed and the "
-            "roster's hash. Keep the two files together."
+            f"There is no {provenance_path(request)} from draw. It is written beside the request, "
+            "with the seed and the roster's hash. Keep the two files together."
         )
-    if not isinstance(stored := load_result(beside), DrawResult):
-        raise InputError(f"{beside} was written by {stored.command}, not by draw.")
-    frame, source = read_table(str(request), expect=[stored.id_column])
-    with naming(source.path):
-        cells = frame[column_named(stored.id_column, list(frame), "id")]
-    return replace(stored, ids=tuple(id_text(cells)))
+    return replace(stored, ids=tuple(read_id_column(request, stored.id_column)))
+
+
+def stored_request(path: str | Path) -> DrawResult | None:
+    """What `draw` wrote beside this file, if it did."""
+    beside = provenance_path(path).expanduser()
+    stored = load_result(beside) if beside.exists() else None
+    return stored if isinstance(stored, DrawResult) else None
+
+
+def seed_after(earlier: DrawResult | None, roster: Any, seed: str | None) -> tuple[str | None, list[str]]:
+    """The seed of a request that takes the place of an earlier one, and any warning about it."""
+    if earlier is None:
+        return seed, []
+    if Roster.of(roster).sha256() == earlier.roster_sha256:
+        if seed in (None, earlier.seed):
+            return earlier.seed, []
+        return seed, [say(Reason("second_seed", seed=earlier.seed))]
+    if seed == earlier.seed:
+        raise InputError(
+            "The roster has changed since the request at that path was drawn with this seed. A "
+            "new roster needs a new seed, since the old one is known."
+        )
+    return seed, [say(Reason("second_roster"))]
 
 
 def redraw(request: DrawResult, roster: Roster) -> Ints:
@@ -60,7 +76,9 @@ def _require_same(drawn: Sequence[str], stated: Sequence[str], seed: str) -> Non
     lost, strangers = sorted(set(drawn) - set(stated)), sorted(set(stated) - set(drawn))
     if not lost and not strangers:
         return
-    changes = [f"{verb} {listing(ids, 3)}" for verb, ids in (("lacks", lost), ("adds", strangers)) if ids]
+    changes = [
+        f"{verb} {listing(ids, 3)}" for verb, ids in (("lacks", lost), ("adds", strangers)) if ids
+    ]
     cause = damage(lost, strangers) or (
         f"It {' and '.join(changes)}. It was edited, or drawn with another seed. Draw it again."
     )

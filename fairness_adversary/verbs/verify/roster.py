@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.data.ids import read_ids
+from fairness_adversary.data.design import as_ids, require_unique_ids
+from fairness_adversary.data.roles import column_named
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.verification.kinds import Ints
 from fairness_adversary.progress import track
+from fairness_adversary.tables import read_table
+from fairness_adversary.tables.names import naming
 
 _BLOCK = 1 << 16
+
+
+def read_id_column(path: str | Path, column: str, **options: Any) -> pd.Series:
+    """One column of a file, as text. `options` are those of `read_table`."""
+    frame, source = read_table(path, expect=[column], **options)
+    with naming(source.path):
+        return as_ids(frame[column_named(column, list(frame), "id")])
 
 
 def ids_of(table: Any, role: str) -> pa.Array:
@@ -25,16 +36,21 @@ def ids_of(table: Any, role: str) -> pa.Array:
     if isinstance(table, Decisions):
         if table.ids is None:
             raise InputError(f"The {role} must have an id column: name it with id= or --id.")
-        ids = table.ids
+        cells = table.ids
     elif isinstance(table, str | bytes) or getattr(table, "ndim", 1) != 1 or not np.iterable(table):
         raise InputError(
             f"The {role} must be Decisions with an id column, or a sequence of ids; got a "
             f"{type(table).__name__}. See Decisions.from_frame and read_decisions."
         )
     else:
-        cells = table if isinstance(table, pd.Series) else pd.Series(list(table), dtype=object)
-        ids = read_ids(cells.rename(cells.name or role))
-    text = pa.array(ids, pa.large_string())
+        cells = (
+            table
+            if isinstance(table, pd.Series)
+            else pd.Series(table if isinstance(table, np.ndarray | pd.Index) else list(table))
+        )
+    # Also for Decisions, since `take` can repeat a row.
+    require_unique_ids(cells.rename(cells.name or role))
+    text = pa.array(as_ids(cells), pa.large_string())
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
@@ -78,13 +94,12 @@ class Roster:
         """The positions of the first ids, in ascending order of the SHA-256 of "seed,id"."""
         prefix, sha256 = f"{seed},".encode(), hashlib.sha256
         # Eight bytes of each hash pick the candidates in linear time. Whole hashes order them.
-        blocks = track(self._blocks(), "Hashing ids", total=-(-len(self.ids) // _BLOCK))
-        starts = np.concatenate(
-            [
-                np.frombuffer(b"".join([sha256(prefix + one).digest() for one in block]), ">u8")[::4].astype(np.uint64)
-                for block in blocks
-            ]
-        )
+        starts = np.empty(len(self.ids), dtype=np.uint64)
+        with track("Hashing ids", -(-len(self.ids) // _BLOCK)) as advance:
+            for at, block in enumerate(self._blocks()):
+                digests = b"".join([sha256(prefix + one).digest() for one in block])
+                starts[at * _BLOCK : (at + 1) * _BLOCK] = np.frombuffer(digests, ">u8")[::4]
+                advance()
         candidates = np.flatnonzero(starts <= np.partition(starts, size - 1)[size - 1])
         chosen = self.ids.take(candidates).cast(pa.large_binary()).to_pylist()
         hashes = np.array([sha256(prefix + one).digest() for one in chosen], dtype="S32")

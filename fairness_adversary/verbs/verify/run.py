@@ -101,10 +101,19 @@ def verify(
         )
     if checked_by not in (None, "auditor", "organisation"):
         raise InputError(f"checked_by is 'auditor' or 'organisation'; got {checked_by!r}.")
-    question = Question(ratio=ratio, gap=gap, criterion=criterion, alpha=alpha, min_share=min_share, recorded_only=recorded_only)
+    question = Question(
+        ratio=ratio,
+        gap=gap,
+        criterion=criterion,
+        alpha=alpha,
+        min_share=min_share,
+        recorded_only=recorded_only,
+    )
     listed, request = Roster.of(roster), open_request(request)
     order = redraw(request, listed)
-    setting = Setting(question, listed.table, len(listed.ids), total=total, totals=totals, checked=checked)
+    setting = Setting(
+        question, listed.table, len(listed.ids), total=total, totals=totals, checked=checked
+    )
     rules, claims = setting.rules, setting.claims
     returns = Returns(setting, checked, listed.ids.take(order), order)
     sizes = np.unique(np.ceil(np.linspace(0, request.size, _PLOTTED_SIZES + 1)[1:]).astype(int))
@@ -114,12 +123,20 @@ def verify(
     verdict, reason, more = _conclude(setting, examination, known_missing)
     hidden = unnamed_share(examination)
 
-    options = asdict(question) | {"total": total, "total_source": total_source, "checked_by": checked_by}
+    options = asdict(question) | {
+        "total": total,
+        "total_source": total_source,
+        "checked_by": checked_by,
+    }
     tables = {"checked": checked, "roster": listed.table, "totals": totals}
     result = VerifyResult(
-        caveats=tuple(grounds(verdict, setting, examination, request, hidden, total_source, checked_by)),
+        caveats=tuple(
+            grounds(verdict, setting, examination, request, hidden, total_source, checked_by)
+        ),
         notes=(*checked.notes, *notes(setting, examination, returns)),
-        provenance=record(None, options | {"roster_sha256": request.roster_sha256}, tables, uses_features=False),
+        provenance=record(
+            None, options | {"roster_sha256": request.roster_sha256}, tables, uses_features=False
+        ),
         verdict=verdict,
         reason=reason,
         next_size=more,
@@ -170,7 +187,9 @@ def _lacking(roster: Roster, known: Any) -> tuple[str, ...]:
     return tuple(ids.filter(places_in(roster.ids, ids) < 0).to_pylist())
 
 
-def _groups(setting: Setting, examination: Examination, returns: Returns) -> Iterator[VerifiedGroup]:
+def _groups(
+    setting: Setting, examination: Examination, returns: Returns
+) -> Iterator[VerifiedGroup]:
     claims, truths = setting.claims, setting.rules.truths
     claimed = Count.of(claims.fields, claims.counts, truths)
     kinds, counts = np.unique(returns.found, return_counts=True)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fairness_adversary.checks import check_count, check_share
 from fairness_adversary.data import Decisions
-from fairness_adversary.data.groups import group_key
+from fairness_adversary.data.design import BLANK_STRATUM
+from fairness_adversary.data.groups import JOINER, group_key
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS, find_criterion
 from fairness_adversary.measuring.outcomes import require_column
@@ -36,7 +37,7 @@ class Names:
         self.names = [first[key] for key in self._codes]
 
     def recode(self, codes: NDArray[np.integer], names: Sequence[str], blank: int) -> Ints:
-        return np.array([*(self._codes[group_key(name)] for name in names), blank])[codes]
+        return np.array([*(self._codes[group_key(name)] for name in names), blank]).take(codes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,9 @@ class Question:
         if self.gap is not None and self.ratio not in (None, FOUR_FIFTHS):
             raise InputError("The bar is a ratio (--ratio) or a gap (--gap), not both.")
         if self.gap is None:
-            bar = Bar("ratio", check_share("ratio", FOUR_FIFTHS if self.ratio is None else self.ratio))
+            bar = Bar(
+                "ratio", check_share("ratio", FOUR_FIFTHS if self.ratio is None else self.ratio)
+            )
         else:
             bar = Bar("gap", check_share("gap", self.gap))
         truths = find_criterion(self.criterion).truths
@@ -99,7 +102,11 @@ class Setting:
     @cached_property
     def unclaimed_role(self) -> str | None:
         """What the test needs of a claim, and the roster lacks. Its ids then stand alone."""
-        roles = {"decision": True, "truth": self.rules.reads_truth, "stratum": self.rules.stratified}
+        roles = {
+            "decision": True,
+            "truth": self.rules.reads_truth,
+            "stratum": self.rules.stratified,
+        }
         return next((r for r in roles if roles[r] and getattr(self.roster, r, None) is None), None)
 
     @cached_property
@@ -134,9 +141,16 @@ class Setting:
         blank = EMPTY if self.question.recorded_only else UNKNOWN
         fields = {"group": self.groups.recode(table.group, table.group_names, blank)}
         if self.rules.reads_truth:
-            fields["truth"] = np.nan_to_num(require_column(table, "truth"), nan=blank).astype(np.int8)
+            fields["truth"] = np.nan_to_num(require_column(table, "truth"), nan=blank).astype(
+                np.int8
+            )
         if table.stratum is not None:
-            fields["stratum"] = self.strata.recode(table.stratum, table.stratum_names, blank)
+            # Elsewhere a blank is a stratum of its own. Here it would be a place to hide rows.
+            is_blank = np.array(
+                [BLANK_STRATUM in name.split(JOINER) for name in table.stratum_names]
+            )
+            strata = np.where(is_blank[table.stratum], -1, table.stratum)
+            fields["stratum"] = self.strata.recode(strata, table.stratum_names, blank)
         return pack(decision=require_column(table, "decision"), **fields)
 
     def stratum_name(self, cell: Cell) -> str | None:
@@ -153,6 +167,8 @@ def _total(total: int | None, totals: Decisions | None) -> int | None:
         return total
     if totals.count is None:
         raise InputError("The totals need a column of counts: name it with count= or --count.")
+    if totals.undecided:
+        raise InputError("The totals must count every record. Read them without drop_undecided.")
     if total not in (None, summed := int(totals.count.sum())):
         raise InputError(f"The totals add up to {summed:,}, but total (--total) is {total:,}.")
     return check_count("The sum of the totals", summed)

@@ -38,7 +38,9 @@ def damage(lost: Collection[str], strangers: Iterable[str]) -> str | None:
             if original := by_precision[places].get(_digits(stranger, places)):
                 return _sentence(_change(original, stranger), f"{original!r} became {stranger!r}")
         elif lost_date and _DATE.fullmatch(stranger):
-            return _sentence("turned ids into dates", f"{lost_date!r} is gone, and {stranger!r} is new")
+            return _sentence(
+                "turned ids into dates", f"{lost_date!r} is gone, and {stranger!r} is new"
+            )
     return None
 
 
