@@ -20,7 +20,7 @@ _LOWEST_POWER, _POWERS_ABOVE = -2, 2
 
 def state(result: VerifyResult, lay: bool) -> Iterator[str]:
     bar = f"{demand(result.measure, result.bar)} ({spoken(result.criterion)})"
-    risk = "by a count of every record" if result.census else f"at a risk of {level(result.alpha)}"
+    risk = "by a count of the whole roster" if result.census else f"at a risk of {level(result.alpha)}"
     if result.verdict == "confirmed":
         yield f"Confirmed, {risk}: the whole population has {bar}."
     elif "roster_misses_bar" in result.codes:
@@ -162,7 +162,7 @@ def _evidence(result: VerifyResult) -> Section:
             for p in result.evidence
         ],
         text_columns=0,
-        subtitle=f"A verdict takes {needed:,.4g}, or a count of every record",
+        subtitle=f"A verdict takes {needed:,.4g}, or a count of the whole roster",
         guide=(
             "Evidence is the factor by which a bet on the verdict has grown. A row that is "
             "withheld or contradicts the roster can set it back. The last figure decides."

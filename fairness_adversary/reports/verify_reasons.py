@@ -79,7 +79,8 @@ SENTENCES: Sentences = {
         "rows do not yet bear that out."
     ),
     "unnamed_not_ruled_out": lambda share: (
-        f"A group that has not been compared could still hold {level(share)} of the records."
+        f"So far, the records that are unchecked, withheld or omitted could hide a further group "
+        f"of {level(share)}."
     ),
     "known_missing": lambda ids: (
         f"The roster lacks {counted(len(ids), 'record')} that you know of: {_names(ids)}. Check "

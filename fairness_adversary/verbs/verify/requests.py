@@ -38,7 +38,9 @@ def stored_request(path: str | Path) -> DrawResult | None:
     return stored if isinstance(stored, DrawResult) else None
 
 
-def seed_after(earlier: DrawResult | None, roster: Any, seed: str | None) -> tuple[str | None, list[str]]:
+def seed_after(
+    earlier: DrawResult | None, roster: Any, seed: str | None
+) -> tuple[str | None, list[str]]:
     """The seed of a request that takes the place of an earlier one, and any warning about it."""
     if earlier is None:
         return seed, []

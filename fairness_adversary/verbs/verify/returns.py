@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from fairness_adversary.data import Decisions
 from fairness_adversary.data.labels import canonical, distinct, merge_spellings
 from fairness_adversary.errors import InputError
-from fairness_adversary.measuring.verification.kinds import UNKNOWN, UNSEEN, Bools, Fields, Ints, pack
+from fairness_adversary.measuring.verification.kinds import (
+    UNKNOWN,
+    UNSEEN,
+    Bools,
+    Fields,
+    Ints,
+    pack,
+)
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.verify import Discrepancy
 from fairness_adversary.tables.names import listing
@@ -113,4 +120,6 @@ def _labels(table: Decisions | None, role: str) -> _Labels | None:
         return None
     labels = merge_spellings(*distinct(table.frame[column]))
     favorable = table.roles.favorable if role == "decision" else table.roles.truth_favorable
-    return _Labels(labels.codes, np.array(labels.keys, dtype=object), set(map(canonical, favorable)))
+    return _Labels(
+        labels.codes, np.array(labels.keys, dtype=object), set(map(canonical, favorable))
+    )

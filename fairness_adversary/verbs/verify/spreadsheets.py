@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,](?P<decimals>\d+))?(?P<exponent>[eE][+-]?\d{1,3})?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    rf"\d{{1,4}}([-/.])\d{{1,2}}(?:\1\d{{1,4}})?(?:[ T]00:00:00)?"
+    rf"\d{{1,4}}([-/.])\d{{1,4}}(?:\1\d{{1,4}})?(?:[ T]00:00:00)?"
     rf"|{_MONTH}[-/ ]?\d{{1,4}}|\d{{1,2}}[-/ ]?{_MONTH}(?:[-/ ]\d{{2,4}})?",
     re.IGNORECASE,
 )
