@@ -20,7 +20,9 @@ _LOWEST_POWER, _POWERS_ABOVE = -2, 2
 
 def state(result: VerifyResult, lay: bool) -> Iterator[str]:
     bar = f"{demand(result.measure, result.bar)} ({spoken(result.criterion)})"
-    risk = "by a count of the whole roster" if result.census else f"at a risk of {level(result.alpha)}"
+    risk = (
+        "by a count of the whole roster" if result.census else f"at a risk of {level(result.alpha)}"
+    )
     if result.verdict == "confirmed":
         yield f"Confirmed, {risk}: the whole population has {bar}."
     elif "roster_misses_bar" in result.codes:

@@ -91,7 +91,7 @@ SENTENCES: Sentences = {
         f"The totals count {_names(groups)}, of which no record is in sight."
     ),
     "nothing_to_compare": "There are no two groups with a rate to compare.",
-    "nobody_favoured": "No compared group has a favourable decision, so the ratio is undefined.",
+    "no_ratio_in_roster": "No compared group has a favourable decision, so the ratio is undefined.",
     "too_many_unseen": _too_many_unseen,
     # What an all-clear rests on.
     "rests_on": _rests_on,

@@ -26,7 +26,12 @@ MOST_WRONG = binom.ppf(0.999, RUNS, ALPHA)
 BY_TRUTH, BY_JOB = ("sex", "good", "hired"), ("sex", "job", "hired")
 MEN_BY_TRUTH = (250, "M", 1, 1), (250, "M", 1, 0), (250, "M", 0, 1), (250, "M", 0, 0)
 FEW_TRUE_POSITIVES = table(
-    (199, "F", 1, 1), (301, "F", 1, 0), (250, "F", 0, 1), (250, "F", 0, 0), *MEN_BY_TRUTH, columns=BY_TRUTH
+    (199, "F", 1, 1),
+    (301, "F", 1, 0),
+    (250, "F", 0, 1),
+    (250, "F", 0, 0),
+    *MEN_BY_TRUTH,
+    columns=BY_TRUTH,
 )
 FEW_FALSE_POSITIVES = FEW_TRUE_POSITIVES.assign(good=1 - FEW_TRUE_POSITIVES["good"])
 TWO_JOBS = table(
@@ -48,7 +53,12 @@ ATTACKS = {
     "flipping under a gap": (FAILING, FLIPPED, None, {"gap": 0.1}),
     "relabelling": (FAILING, edited(FAILING, HIRED_MEN, 101, sex="F"), None, {}),
     "invented ids in place of rows": (FAILING, FLIPPED, np.where(LIES, -1, FAILING.index), {}),
-    "blanking the lies at the source": (FAILING.assign(sex=FAILING["sex"].mask(LIES)), FLIPPED, None, {}),
+    "blanking the lies at the source": (
+        FAILING.assign(sex=FAILING["sex"].mask(LIES)),
+        FLIPPED,
+        None,
+        {},
+    ),
     "a group never named": (
         THIRD_GROUP,
         edited(edited(THIRD_GROUP, "sex == 'X'", 100, sex="F"), "sex == 'X'", 100, sex="M"),
@@ -185,7 +195,9 @@ def test_a_small_group_is_left_out_once_it_is_shown_to_be_small(roster):
 
 def test_a_group_that_is_truly_small_refutes_nothing():
     truth = hiring(F=(960, 480), M=(960, 480), X=(80, 0))
-    claimed = edited(edited(truth, HIRED_MEN, 40, sex="X"), "sex == 'X' and hired == 0", 20, hired=1)
+    claimed = edited(
+        edited(truth, HIRED_MEN, 40, sex="X"), "sex == 'X' and hired == 0", 20, hired=1
+    )
     assert audit(truth, claimed, size=1500).verdict == "refuted"
     assert audit(truth, claimed, size=1500, min_share=0.05).verdict == "inconclusive"
     assert audit(truth, claimed, size=2000, min_share=0.05).verdict == "confirmed"
@@ -218,7 +230,9 @@ def test_undecided_rows_of_the_roster_count_as_omitted():
 def test_not_found_is_no_refusal():
     """Read as a refusal, it would lower the men's rate and so help the organisation."""
     claimed = edited(FAILING, HIRED_MEN, 101, hired=0).replace({"hired": {0: "no", 1: "yes"}})
-    found = edited(FAILING, HIRED_MEN, 101, hired="not found").replace({"hired": {0: "no", 1: "yes"}})
+    found = edited(FAILING, HIRED_MEN, 101, hired="not found").replace(
+        {"hired": {0: "no", 1: "yes"}}
+    )
     roster, checked = (read(frame, favorable="yes") for frame in (claimed, found))
     result = fa.verify(checked, roster=roster, request=fa.draw(roster, size=2000), total=2000)
     assert result.verdict == "inconclusive" and "strange_labels" in result.codes
@@ -244,5 +258,7 @@ def test_a_wide_gap_is_refuted_from_a_sample(claims):
     truth = hiring(F=(3000, 900), M=(3000, 1800))
     claimed = edited(truth, REFUSED_WOMEN, 900, hired=1) if claims == "flipped" else truth["id"]
     result = audit(truth, claimed, size=700)
-    assert result.verdict == "refuted" and "rate of 'F' is too far below that of 'M'" in result.reason
+    assert (
+        result.verdict == "refuted" and "rate of 'F' is too far below that of 'M'" in result.reason
+    )
     assert result.ratio_bounds[0] <= 0.5 <= result.ratio_bounds[1] <= 0.8

@@ -108,7 +108,11 @@ def test_rows_of_another_seed_confirm_nothing():
 def test_a_request_that_is_edited_or_of_another_seed_is_refused():
     request = fa.draw(ROSTER, seed=SEED)
     spare = next(one for one in EQUAL["id"] if one not in request.ids)
-    for changes in ({"seed": "another"}, {"ids": (spare, *request.ids[1:])}, {"ids": request.ids[1:]}):
+    for changes in (
+        {"seed": "another"},
+        {"ids": (spare, *request.ids[1:])},
+        {"ids": request.ids[1:]},
+    ):
         with pytest.raises(fa.InputError, match="edited, or drawn with another seed"):
             verified(EQUAL, dataclasses.replace(request, **changes))
 
@@ -122,7 +126,12 @@ def test_a_roster_that_has_changed_is_refused(change):
 
 @pytest.mark.parametrize(
     ("ids", "cause"),
-    [(["a", "b", "a"], "'a' in rows 1 and 3"), (["a", " "], "no id"), (["a", None], "no id"), ("ab", "sequence")],
+    [
+        (["a", "b", "a"], "'a' in rows 1 and 3"),
+        (["a", " "], "no id"),
+        (["a", None], "no id"),
+        ("ab", "sequence"),
+    ],
 )
 def test_repeated_or_blank_ids_are_refused(ids, cause):
     with pytest.raises(fa.InputError, match=cause):
@@ -150,13 +159,22 @@ def test_bad_options_are_refused(options, cause):
 def test_a_known_record_that_the_roster_lacks_blocks_confirmed():
     assert audit(EQUAL, verifying={"known": ["r1", "r2"]}).verdict == "confirmed"
     result = audit(EQUAL, verifying={"known": ["r1", "r01"]})
-    assert (result.verdict, result.next_size, result.known_missing) == ("inconclusive", None, ("r01",))
+    assert (result.verdict, result.next_size, result.known_missing) == (
+        "inconclusive",
+        None,
+        ("r01",),
+    )
 
 
 def test_the_all_clear_says_what_it_rests_on():
     stated = {"total_source": "the annual return", "checked_by": "organisation", "ratio": 0.7}
     headline = audit(EQUAL, verifying=stated).headline
-    for words in ("2,000 records from the annual return", SEED, "not against edits", "another ratio"):
+    for words in (
+        "2,000 records from the annual return",
+        SEED,
+        "not against edits",
+        "another ratio",
+    ):
         assert words in headline
     assert "only if you checked the rows at the source" in audit(EQUAL).headline
 
@@ -179,7 +197,10 @@ def test_an_id_that_is_a_formula_is_written_only_as_text(tmp_path):
     with pytest.raises(fa.InputError, match="as a formula"):
         request.save(tmp_path / "request.csv")
     request.save(tmp_path / "request.xlsx")
-    assert tuple(pd.read_excel(tmp_path / "request.xlsx", dtype=str, engine="openpyxl")["id"]) == request.ids
+    assert (
+        tuple(pd.read_excel(tmp_path / "request.xlsx", dtype=str, engine="openpyxl")["id"])
+        == request.ids
+    )
 
 
 @pytest.fixture
@@ -228,7 +249,10 @@ def test_the_commands_take_ids_alone_totals_and_known_ids(run, tmp_path):
 
 def test_a_seed_is_not_used_again_on_a_changed_roster(run):
     draw_file(run, *COLUMNS, "--seed", SEED)
-    assert "adds its own risk" in run("draw", "roster.csv", "--out", "request.csv", "--seed", "b").output
+    assert (
+        "adds its own risk"
+        in run("draw", "roster.csv", "--out", "request.csv", "--seed", "b").output
+    )
     EQUAL.iloc[1:].to_csv("roster.csv", index=False)
     done = run("draw", "roster.csv", "--out", "request.csv", "--seed", "b")
     assert done.exit_code == 2 and "needs a new seed" in done.output
@@ -238,9 +262,21 @@ def test_a_seed_is_not_used_again_on_a_changed_roster(run):
     ("spell", "mangle", "cause"),
     [
         ("{:06d}".format, lambda one: str(int(one)), "leading zeros"),
-        (lambda row: str(10**12 + 7_000_003 * row), lambda one: f"{int(one):.5E}", "rounded long ids"),
-        (lambda row: str(10**17 + 1009 * row + 1), lambda one: one[:15] + "000", "rounded long ids"),
-        (lambda row: f"{row % 12 + 1}-{1850 + row // 12}", lambda one: f"Jan-{one[-4:]}", "into dates"),
+        (
+            lambda row: str(10**12 + 7_000_003 * row),
+            lambda one: f"{int(one):.5E}",
+            "rounded long ids",
+        ),
+        (
+            lambda row: str(10**17 + 1009 * row + 1),
+            lambda one: one[:15] + "000",
+            "rounded long ids",
+        ),
+        (
+            lambda row: f"{row % 12 + 1}-{1850 + row // 12}",
+            lambda one: f"Jan-{one[-4:]}",
+            "into dates",
+        ),
     ],
 )
 def test_what_a_spreadsheet_did_to_the_ids_is_named(run, spell, mangle, cause):

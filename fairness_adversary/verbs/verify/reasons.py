@@ -44,7 +44,7 @@ def why_never(setting: Setting, examination: Examination) -> Reason:
     if obstacle := _missing_groups(setting, census):
         return obstacle
     if not census.uncertain_rows:
-        return Reason("nobody_favoured")
+        return Reason("no_ratio_in_roster")
     omitted = setting.total - setting.claims.size
     others = census.uncertain_rows - omitted
     return Reason("too_many_unseen", omitted=omitted, others=others, total=setting.total)
