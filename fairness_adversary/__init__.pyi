@@ -37,6 +37,7 @@ from .results.detect import DetectResult as DetectResult, PlanResult as PlanResu
 from .results.forge import ForgeResult as ForgeResult
 from .results.loading import load_result as load_result
 from .results.plugins import PluginsResult as PluginsResult
+from .results.report import ReportResult as ReportResult
 from .results.stress import StressResult as StressResult
 from .results.verify import DrawResult as DrawResult, VerifyResult as VerifyResult
 from .traits import Traits as Traits, traits_of as traits_of
@@ -46,5 +47,6 @@ from .verbs.detect import detect as detect
 from .verbs.forge import forge as forge
 from .verbs.plan import plan as plan
 from .verbs.plugins import plugins as plugins
+from .verbs.report import report as report
 from .verbs.stress import AuditCommand as AuditCommand, stress as stress
 from .verbs.verify import draw as draw, verify as verify

@@ -147,6 +147,7 @@ def forge(
         list[str] | None, components("Distances to report. Default: sliced.", "--distance")
     ] = None,
     seed: Seed = None,
+    html: Html = None,
 ) -> Any:
     """What would a forged benchmark look like?"""
     from fairness_adversary.tables import output_format
@@ -234,6 +235,7 @@ def plan(
     power: Annotated[float, Option(help="The chance of exposing the gap.")] = 0.8,
     alpha: Alpha = 0.05,
     criterion: Criterion = "demographic_parity",
+    html: Html = None,
 ) -> Any:
     """How many trusted rows must I demand?"""
     return _call(fa.plan, table.read(file), flags=locals())
@@ -253,6 +255,7 @@ def check(
     kind: Annotated[str | None, Option(help="Its kind, where several share the name.")] = None,
     runs: Annotated[int, Option(help="Simulated tables for the false-alarm check.")] = 200,
     seed: FixedSeed = 0,
+    html: Html = None,
 ) -> Any:
     """Does this component keep its contract? Exits with 3 if not."""
     from fairness_adversary import testing

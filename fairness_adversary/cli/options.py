@@ -123,6 +123,32 @@ def _split(lists: list[str] | None) -> list[str] | None:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PageOptions:
+    """The keywords of `to_html`. Every command with --html has them."""
+
+    title: Annotated[str | None, _output("The page's title.")] = None
+    date: Annotated[str | None, _output("The page's date, shown as you write it.")] = None
+    about: Annotated[
+        list[str] | None,
+        Option(
+            help="A field of your own on the page, as in period=2025; repeatable.",
+            rich_help_panel="Output",
+            metavar="NAME=TEXT",
+        ),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        fields = []
+        for entry in self.about or []:
+            name, equals, text = entry.partition("=")
+            if not (equals and name.strip()):
+                raise fa.InputError(f"Write each --about as NAME=TEXT; got {entry!r}.")
+            fields.append((name.strip(), text.strip()))
+        given = {"title": self.title, "date": self.date, "about": fields or None}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
 class CommonOptions:
     json: Annotated[bool, _output("Print one JSON object instead of tables.", "--json")] = False
     plugin: Annotated[

@@ -17,7 +17,7 @@ from rich.console import Console
 
 import fairness_adversary as fa
 from fairness_adversary.cli.endings import BAD_INPUT, Stopped
-from fairness_adversary.cli.options import CommonOptions
+from fairness_adversary.cli.options import CommonOptions, PageOptions
 from fairness_adversary.cli.progress import showing_progress
 from fairness_adversary.folders import anchored
 from fairness_adversary.wording import printable
@@ -41,12 +41,15 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
     """Make a command of a function that returns a result.
 
     A parameter whose type is a dataclass becomes one flag for each of its fields. The flags
-    `html` and `exit_code` are declared by the function and acted on here.
+    `html` and `exit_code` are declared by the function and acted on here. With `html` come the
+    flags of `PageOptions`, which the function gets only if it has a parameter `page`.
     """
     own = inspect.signature(verb).parameters
     groups: dict[str, Any] = {
         n: p.annotation for n, p in own.items() if dataclasses.is_dataclass(p.annotation)
     }
+    if "html" in own:
+        groups["page"] = PageOptions
     groups["common"] = CommonOptions
 
     @wraps(verb)
@@ -54,12 +57,15 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
         for name, group in groups.items():
             given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
         common = given.pop("common")
+        page_options = given["page"] if "page" in own else given.pop("page", PageOptions())
         try:
-            page = given.get("html") and anchored(given["html"])
+            page, cover = given.get("html") and anchored(given["html"]), page_options.keywords()
+            if cover and not page:
+                raise fa.InputError(f"--{next(iter(cover))} goes on a page: add --html FILE.")
             result = _compute(verb, given, common)
             _show(result, common.json)
             if page:
-                result.to_html(page)
+                result.to_html(page, **cover)
                 _say(f"Wrote {given['html']}.")
         except fa.InputError as error:
             _say(f"Error: {error}{_hint(error, given)}")
@@ -102,6 +108,7 @@ def _compute(verb: Callable[..., Any], given: dict[str, Any], common: CommonOpti
             raise fa.InputError(
                 f"--{output} {paths[output]} would replace another file of this run."
             )
+        others += [Path(f"{path}.provenance.json") for path in others] + given.get("results", [])
         check_output(paths[output], [*others, *(common.plugin or []), *_audit_files(given)])
     if common.plugin:  # A plugin may change the working folder before these are read or written.
         given = given | {name: anchored(path) for name, path in paths.items()}

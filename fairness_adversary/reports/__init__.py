@@ -16,10 +16,11 @@ from fairness_adversary.reports.layout import Section
 from fairness_adversary.reports.notation import said_once
 from fairness_adversary.reports.story import Story
 from fairness_adversary.results.base import Reason, Result
+from fairness_adversary.results.report import Part
 
 R = TypeVar("R", bound=Result)
 
-_VERBS = ("assess", "check", "detect", "draw", "forge", "plan", "plugins", "stress", "verify")
+_VERBS = ("assess", "check", "detect", "draw", "forge", "plan", "plugins", "report", "stress", "verify")
 _MODULES = {verb: import_module(f"{__name__}.{verb}") for verb in _VERBS}
 _SENTENCES = dict(ChainMap(*(getattr(module, "SENTENCES", {}) for module in _MODULES.values())))
 _SENTENCES["several"] = lambda parts: " ".join(said_once(parts))
@@ -50,6 +51,8 @@ def say(value: Any, codes: list[str] | None = None) -> Any:
         return type(value)(say(item, codes) for item in value)
     if isinstance(value, Mapping):
         return {key: say(item, codes) for key, item in value.items()}
+    if isinstance(value, Part):  # Its result is already worded.
+        return value
     if type(value).__module__.startswith("fairness_adversary.results"):
         return type(value)(**say(vars(value), codes))
     return value
@@ -58,6 +61,11 @@ def say(value: Any, codes: list[str] | None = None) -> Any:
 def finding(result: Result, *, lay: bool) -> list[str]:
     """The headline's sentences. `lay` writes rates as percentages, for those who see no JSON."""
     return said_once([*_MODULES[result.command].state(result, lay), *result.caveats])
+
+
+def recorded(result: Result) -> str | None:
+    """The result's own headline, if another release worded it and it may thus say more."""
+    return None if result.headline == " ".join(finding(result, lay=False)) else result.headline
 
 
 def sections(result: Result, *, lay: bool) -> list[Section]:

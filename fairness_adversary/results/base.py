@@ -16,10 +16,13 @@ from pydantic_core import to_jsonable_python
 from fairness_adversary.data import Column
 
 if TYPE_CHECKING:
+    import datetime
     from pathlib import Path
 
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from fairness_adversary.results.cover import Fields
 
 #: The version of the JSON layout. Keys are only ever added within one version.
 FORMAT = 1
@@ -116,16 +119,39 @@ class Result:
 
         return main_figure(self)
 
-    def to_html(self, path: str | Path | None = None) -> str:
-        """One self-contained page, which is also written to `path` if that is given."""
-        from fairness_adversary.reports.page import render_page
-        from fairness_adversary.tables import atomic_path
+    def to_html(
+        self,
+        path: str | Path | None = None,
+        *,
+        title: str | None = None,
+        date: str | datetime.date | None = None,
+        about: Fields | None = None,
+    ) -> str:
+        """One self-contained page, for the screen or for print.
 
-        page = render_page(self)
+        Parameters
+        ----------
+        path
+            A file to write the page to. One that the result rests on is never replaced.
+        title
+            A title to put above the finding.
+        date
+            The page's date, shown as it is given. By default there is none.
+        about
+            Your own fields, such as `{"organisation": ..., "period": ...}`. They are shown as text.
+        """
+        from fairness_adversary.reports.page import render_page
+        from fairness_adversary.tables.atomic import atomic_path, check_not_a_copy
+
+        page = render_page(self, title=title, date=date, about=about)
         if path is not None:
             with atomic_path(path) as temporary:
+                check_not_a_copy(path, self._checksums())
                 temporary.write_text(page, encoding="utf-8")
         return page
+
+    def _checksums(self) -> set[str]:
+        return {table.sha256 for table in self.provenance.inputs}
 
     def _repr_html_(self) -> str:
         from fairness_adversary.reports.page import render_fragment

@@ -6,8 +6,11 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.results import assess, check, detect, forge, plugins, stress, verify  # noqa: F401
+from fairness_adversary.folders import anchored
+from fairness_adversary.results import assess, check, detect, forge, plugins, report, stress, verify  # noqa: F401
 from fairness_adversary.results.base import FORMAT, Result
+
+_EXPECTED = "A result is what a command prints with --json, saved as it is."
 
 
 class _Header(BaseModel):
@@ -16,23 +19,38 @@ class _Header(BaseModel):
 
 
 def load_result(path: str | Path) -> Result:
-    """The result that `--json` or `to_json` wrote, or that a provenance file holds.
+    """Read a stored result back, whichever release wrote it.
 
     It has the type and the fields of the original, except for rows of data, which JSON lacks.
+
+    Parameters
+    ----------
+    path
+        A file that `--json` or `to_json` wrote, or a provenance file.
     """
+    return parse_result(read_stored(path), str(path))
+
+
+def read_stored(path: str | Path) -> bytes:
+    try:
+        return anchored(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path} as a result: {error.strerror}.") from error
+
+
+def parse_result(content: bytes, name: str) -> Result:
     kinds = {kind.command: kind for kind in Result.__subclasses__()}
     try:
-        content = Path(path).expanduser().read_bytes()
         text = content.decode(json.detect_encoding(content))
         header = _Header.model_validate_json(text)
         if header.format > FORMAT or header.command not in kinds:
-            raise InputError(f"{path} was written by a newer release. Upgrade to open it.")
+            raise InputError(f"{name} was written by a newer release. Upgrade to open it.")
         return TypeAdapter(kinds[header.command]).validate_json(text, strict=True)
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path} as a result: {error}") from error
+    except UnicodeError as error:
+        raise InputError(f"Cannot read {name} as a result: {error}. {_EXPECTED}") from error
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
         raise InputError(
-            f"{path} is no result, or is damaged. In {place}: {first['msg']}."
+            f"{name} is no result, or is damaged. In {place}: {first['msg']}. {_EXPECTED}"
         ) from None

@@ -1,8 +1,9 @@
 """Output that appears whole or not at all, and never in place of an input."""
 
+import hashlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,14 @@ def check_output(path: str | Path, protect: Sequence[Path] = ()) -> None:
     except OSError as error:
         problem = f"cannot be written: {error.strerror}"
     raise InputError(f"{path} {problem}.")
+
+
+def check_not_a_copy(path: str | Path, checksums: Container[str]) -> None:
+    """Refuse to replace an input that is known only by its SHA-256, as a result knows its own."""
+    if (target := _target(path)).is_file():
+        with target.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() in checksums:
+                raise InputError(f"{path} is an input, which is never replaced. Choose another name.")
 
 
 @contextmanager

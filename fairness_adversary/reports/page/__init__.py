@@ -4,33 +4,68 @@ Pictures are inline SVG beside the table rows that they show. The browser thus s
 in any script and at any length, and a long picture breaks across printed pages.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fairness_adversary.reports import finding, sections, story_of
-from fairness_adversary.reports.layout import Axis
+from fairness_adversary.reports import finding, recorded, sections, story_of
+from fairness_adversary.reports.layout import Axis, Section
 from fairness_adversary.reports.notation import capitalised
 from fairness_adversary.reports.provenance import columns_by_use, options_set
+from fairness_adversary.reports.story import Story
 from fairness_adversary.results.base import Result
+from fairness_adversary.results.cover import Cover, Fields
+from fairness_adversary.results.report import Part, ReportResult
 from fairness_adversary.wording import printable
 
+#: Characters: about two lines of a title.
+_LONGEST_TITLE = 80
 
-def render_page(result: Result) -> str:
+
+@dataclass(frozen=True)
+class _Told:
+    """All that a page says of one result."""
+
+    result: Result
+    story: Story
+    finding: Sequence[str]
+    recorded: str | None
+    sections: Sequence[Section]
+    #: Its entry in a report.
+    part: Part | None = None
+
+    @classmethod
+    def of(cls, result: Result, part: Part | None = None) -> "_Told":
+        said, tables = finding(result, lay=True), sections(result, lay=True)
+        return cls(result, story_of(result), said, recorded(result), tables, part)
+
+
+def render_page(
+    result: Result, *, title: str | None = None, date: Any = None, about: Fields | None = None
+) -> str:
     """A whole document. The same result gives the same bytes."""
-    return _render("page.html.jinja", result)
+    return _render("page.html.jinja", result, _cover(result).with_given(title, date, about))
 
 
 def render_fragment(result: Result) -> str:
     """For a notebook: every style is scoped to the report, and the small print is folded away."""
-    return _render("fragment.html.jinja", result)
+    return _render("fragment.html.jinja", result, _cover(result))
 
 
-def _render(template: str, result: Result) -> str:
-    parts = {"result": result, "story": story_of(result), "sections": sections(result, lay=True)}
-    return _environment().get_template(template).render(parts, finding=finding(result, lay=True))
+def _cover(result: Result) -> Cover:
+    return result.cover if isinstance(result, ReportResult) else Cover()
+
+
+def _render(template: str, result: Result, cover: Cover) -> str:
+    joined = result.parts if isinstance(result, ReportResult) else ()
+    members = [_Told.of(part.result, part) for part in joined]
+    terms = dict.fromkeys(term for member in members for term in member.story.terms)
+    page = _environment().get_template(template)
+    return page.render(told=_Told.of(result), cover=cover, members=members, terms=list(terms))
 
 
 @cache
@@ -48,6 +83,7 @@ def _environment() -> Environment:
         "across": _across,
         "up": _up,
         "capitalised": capitalised,
+        "title_and_rest": _title_and_rest,
         "columns_by_use": columns_by_use,
         "options_set": options_set,
     }
@@ -59,6 +95,15 @@ def _visible(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Markup):
         return printable(value)
     return value
+
+
+def _title_and_rest(sentence: str) -> tuple[str, str]:
+    """The opening words, if they are few enough to be set large, and what follows them."""
+    for mark in (": ", "; ", ". "):
+        opening, found, rest = sentence.partition(mark)
+        if found and len(opening) <= _LONGEST_TITLE:
+            return opening + mark.strip(), rest
+    return (sentence, "") if len(sentence) <= _LONGEST_TITLE else ("", sentence)
 
 
 def _across(value: float, axis: Axis) -> str:

@@ -1,0 +1,116 @@
+"""`report`: one document for the file."""
+
+import datetime
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from fairness_adversary.errors import InputError
+from fairness_adversary.folders import anchored
+from fairness_adversary.reports import finding, sections, story_of, worded
+from fairness_adversary.results.base import Reason, Result
+from fairness_adversary.results.cover import Cover, Fields
+from fairness_adversary.results.loading import parse_result, read_stored
+from fairness_adversary.results.report import Part, ReportResult
+from fairness_adversary.verbs.provenance import record
+
+Source = Result | str | Path
+
+
+def report(
+    results: Source | Iterable[Source],
+    *,
+    title: str | None = None,
+    date: str | datetime.date | None = None,
+    about: Fields | None = None,
+) -> ReportResult:
+    """Join results into one document, with a summary first. Nothing is computed again.
+
+    Parameters
+    ----------
+    results
+        Results of any verb, or the paths of their JSON files, in the order of the document.
+        An earlier report stands for its parts.
+    title
+        The document's title.
+    date
+        The document's date, shown as it is given. By default there is none.
+    about
+        Your own fields, such as `{"organisation": ..., "period": ...}`. They are shown as text.
+
+    Returns
+    -------
+    ReportResult
+        Its `to_html(path)` writes the document.
+    """
+    one = isinstance(results, Result | str | PathLike) or not isinstance(results, Iterable)
+    sources: Iterable[Source] = [results] if one else results  # type: ignore[assignment, list-item]
+    parts = [part for source in sources for part in _parts(source)]
+    if not parts:
+        raise InputError("A report needs at least one result.")
+    result = ReportResult(
+        provenance=record(None, {}, {}, uses_features=False),
+        caveats=(*_undermined(parts), *_repeated(parts)),
+        outcome=_outcome({part.tone for part in parts}),
+        parts=tuple(parts),
+        cover=Cover().with_given(title, date, about),
+    )
+    return worded(result)
+
+
+def _parts(source: Source) -> list[Part]:
+    name = sha256 = None
+    if isinstance(source, Result):
+        result = source
+    elif isinstance(source, str | PathLike):
+        content = read_stored(source)
+        result = parse_result(content, str(source))
+        name, sha256 = anchored(source).name, hashlib.sha256(content).hexdigest()
+    else:
+        raise InputError(f"A report takes results or their files, not a {type(source).__name__}.")
+    inner = [p.result for p in result.parts] if isinstance(result, ReportResult) else [result]
+    return [_part(one, name, sha256) for one in inner]
+
+
+def _part(result: Result, name: str | None, sha256: str | None) -> Part:
+    try:
+        story, _, _ = story_of(result), finding(result, lay=True), sections(result, lay=True)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        if name is None:
+            raise
+        raise InputError(f"{name} is damaged: its fields do not fit together.") from error
+    told = {"question": story.question, "verdict": story.verdict}
+    return Part(name=name, sha256=sha256, tone=story.tone, result=result, **told)
+
+
+def _outcome(tones: set[str]) -> Literal["finding", "inconclusive", "no_finding"]:
+    if "finding" in tones:
+        return "finding"
+    return "inconclusive" if "open" in tones else "no_finding"
+
+
+def _undermined(parts: Sequence[Part]) -> Iterator[Reason]:
+    """All-clears that rest on a sample which another part rejects, or cannot vouch for."""
+    doubts: dict[str, tuple[int, str]] = {}
+    for tone in ("open", "finding"):
+        for number, part in enumerate(parts, 1):
+            for table in part.result.provenance.inputs:
+                if (part.result.command, part.tone, table.role) == ("detect", tone, "benchmark"):
+                    doubts[table.sha256] = number, tone
+    for number, part in enumerate(parts, 1):
+        for table in part.result.provenance.inputs:
+            if part.tone == "clear" and table.sha256 in doubts:
+                other, tone = doubts[table.sha256]
+                code = "sample_rejected" if tone == "finding" else "sample_in_doubt"
+                yield Reason(code, part=number, other=other)
+
+
+def _repeated(parts: Sequence[Part]) -> Iterator[Reason]:
+    """The same result twice would pass for two that agree."""
+    first: dict[str, int] = {}
+    for number, part in enumerate(parts, 1):
+        other = first.setdefault(part.result.to_json(), number)
+        if other != number:
+            yield Reason("part_repeated", part=number, other=other)
