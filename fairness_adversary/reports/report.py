@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairness_adversary.reports.layout import Section
-from fairness_adversary.reports.notation import Sentences, capitalised
+from fairness_adversary.reports.notation import Sentences
 from fairness_adversary.reports.story import NO_LEGAL_FINDING, Story, Tone
 from fairness_adversary.results.report import Part, ReportResult
 from fairness_adversary.wording import counted, listed
@@ -30,10 +30,10 @@ def state(result: ReportResult, lay: bool) -> Iterator[str]:
     for tone, (one_does, several_do) in _DOES.items():
         numbers = [str(n) for n, part in enumerate(result.parts, 1) if part.tone == tone]
         if len(numbers) == 1:
-            clauses.append(f"part {numbers[0]} {one_does}")
+            clauses.append(f"Part {numbers[0]} {one_does}.")
         elif numbers:
-            clauses.append(f"parts {listed(numbers, most=len(numbers))} {several_do}")
-    yield f"{capitalised('; '.join(clauses))}."
+            clauses.append(f"Parts {listed(numbers, most=len(numbers))} {several_do}.")
+    yield " ".join(clauses)
     if result.outcome == "no_finding":
         yield "That is no overall all-clear: each part answers only its own question."
 

@@ -99,7 +99,7 @@ def _visible(value: Any) -> Any:
 
 def _title_and_rest(sentence: str) -> tuple[str, str]:
     """The opening words, if they are few enough to be set large, and what follows them."""
-    for mark in (": ", "; ", ". "):
+    for mark in (": ", ". "):
         opening, found, rest = sentence.partition(mark)
         if found and len(opening) <= _LONGEST_TITLE:
             return opening + mark.strip(), rest
