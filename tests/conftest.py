@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -19,6 +20,14 @@ def absent(reason):
 @pytest.fixture(scope="session")
 def chromium():
     return shutil.which("chromium") or absent("Chromium is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def weasyprint():
+    try:
+        return importlib.import_module("weasyprint")
+    except (ImportError, OSError) as error:
+        absent(f"WeasyPrint, or the Pango library that it needs, is missing: {error}")
 
 
 @pytest.fixture(scope="session")

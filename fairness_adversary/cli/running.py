@@ -25,6 +25,7 @@ from fairness_adversary.wording import printable
 FINDING, INCONCLUSIVE = 3, 4
 _STATUS = {
     **dict.fromkeys(["fooled", "unrepresentative", "gap_shown", "refuted", "broken"], FINDING),
+    "finding": FINDING,
     **dict.fromkeys(["inconclusive", "too_little_data"], INCONCLUSIVE),
 }
 _CONCLUSION = {
@@ -33,6 +34,7 @@ _CONCLUSION = {
     "assess": "finding",
     "check": "outcome",
     "verify": "verdict",
+    "report": "outcome",
 }
 _METAVARS = {bool: "", bool | None: "", list[str] | None: "VALUE", list[Path] | None: "FILE"}
 

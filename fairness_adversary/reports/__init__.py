@@ -20,7 +20,18 @@ from fairness_adversary.results.report import Part
 
 R = TypeVar("R", bound=Result)
 
-_VERBS = ("assess", "check", "detect", "draw", "forge", "plan", "plugins", "report", "stress", "verify")
+_VERBS = (
+    "assess",
+    "check",
+    "detect",
+    "draw",
+    "forge",
+    "plan",
+    "plugins",
+    "report",
+    "stress",
+    "verify",
+)
 _MODULES = {verb: import_module(f"{__name__}.{verb}") for verb in _VERBS}
 _SENTENCES = dict(ChainMap(*(getattr(module, "SENTENCES", {}) for module in _MODULES.values())))
 _SENTENCES["several"] = lambda parts: " ".join(said_once(parts))

@@ -20,7 +20,10 @@ _DOES: dict[Tone, tuple[str, str]] = {
     "finding": ("reports a finding", "report a finding"),
     "open": ("is inconclusive", "are inconclusive"),
     "clear": ("passes within its own limits", "pass, each within its own limits"),
-    "neutral": ("gives no verdict on a model or an audit", "give no verdict on a model or an audit"),
+    "neutral": (
+        "gives no verdict on a model or an audit",
+        "give no verdict on a model or an audit",
+    ),
 }
 _TONES: dict[str, Tone] = {"finding": "finding", "inconclusive": "open", "no_finding": "neutral"}
 

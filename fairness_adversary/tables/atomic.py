@@ -35,7 +35,9 @@ def check_not_a_copy(path: str | Path, checksums: Container[str]) -> None:
     if (target := _target(path)).is_file():
         with target.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() in checksums:
-                raise InputError(f"{path} is an input, which is never replaced. Choose another name.")
+                raise InputError(
+                    f"{path} is an input, which is never replaced. Choose another name."
+                )
 
 
 @contextmanager

@@ -105,6 +105,21 @@ def _reference(rows=800):
     return decisions(lending(rows, seed=1))
 
 
+def _hiring():
+    """Two attributes with blanks, and more tiny categories than a sentence would list."""
+    rng = np.random.default_rng(5)
+    origins = ["North", "South", "", *(f"Island number {n}" for n in range(7))]
+    frame = lending(2500).copy()
+    frame["origin"] = rng.choice(origins, 2500, p=[0.5, 0.37, 0.06] + [0.01] * 7)
+    frame.loc[:30, "sex"] = ""
+    return fa.assess(decisions(frame, ["sex", "origin"]), min_share=0.02, n_resamples=199, rng=0)
+
+
+def _joined():
+    parts = [sample(name) for name in ("full", "detect", "plan", "odd names")]
+    return fa.report(parts, title=f"{SCRIPT} {LONG}", date=FOREIGN[0], about={LONG: LONG})
+
+
 def _check():
     checks = (Check(component="mine", name="meets the quota", outcome="failed", detail=SCRIPT),)
     provenance = sample("plugins").provenance
@@ -136,6 +151,8 @@ _MAKERS = {
     "hopeless plan": lambda: fa.plan(decisions(lending(30)), hidden_gap=0.01),
     "plugins": fa.plugins,
     "check": _check,
+    "hiring": _hiring,
+    "joined": _joined,
 }
 EVERY = list(_MAKERS)
 

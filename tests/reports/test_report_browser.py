@@ -1,4 +1,4 @@
-"""The page as headless Chromium lays it out."""
+"""The page as headless Chromium lays it out, and as it and WeasyPrint print it."""
 
 import html
 import json
@@ -7,15 +7,20 @@ import re
 import shutil
 import subprocess
 
+import numpy as np
+import pypdfium2
 import pytest
-from report_samples import FOREIGN, LONG, MARKUP, sample
+from report_samples import FOREIGN, LONG, MARKUP, Page, sample
+from scipy import ndimage
+
+import fairness_adversary as fa
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
 )
-SHOWN = ["full", "detect", "odd names", "plan", "broken audit"]
+SHOWN = ["full", "detect", "odd names", "plan", "broken audit", "hiring", "joined"]
 DESKTOP, PHONE = 1000, 380
 
 pytestmark = pytest.mark.usefixtures("chromium")
@@ -81,7 +86,68 @@ def test_names_are_shown_and_never_run(measured):
     assert page["title"].startswith("Is the gap")
 
 
-def test_the_page_prints_on_a_few_sheets(tmp_path):
-    chromium(tmp_path, sample("full").to_html(), f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    sheets = len(re.findall(rb"/Type\s*/Page\b", (tmp_path / "report.pdf").read_bytes()))
-    assert 2 <= sheets <= 5
+@pytest.fixture(scope="module")
+def filed():
+    return fa.report([sample(name) for name in ("full", "hiring")], title="Audit")
+
+
+@pytest.fixture(scope="module", params=["chromium", "weasyprint"])
+def printed(request, filed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("printed")
+    if request.param == "chromium":
+        chromium(folder, filed.to_html(), f"--print-to-pdf={folder / 'report.pdf'}")
+    else:
+        printer = request.getfixturevalue("weasyprint")
+        printer.HTML(string=filed.to_html()).write_pdf(folder / "report.pdf")
+    with pypdfium2.PdfDocument(folder / "report.pdf") as document:
+        yield list(document)
+
+
+def discs(sheet):
+    """The centres of the round marks on a printed sheet, from the top down, in points."""
+    pixels = np.asarray(sheet.render(scale=2).to_pil().convert("RGB")).astype(np.int16)
+    inked = (np.abs(pixels - (0xA8, 0x43, 0x1C)) < 12).all(axis=2)
+    # Lines and letters of that colour are too thin to survive, and labels too wide to count.
+    cores, _ = ndimage.label(ndimage.minimum_filter(inked, size=8))
+    return [
+        ((y.start + y.stop) / 4, (x.start + x.stop) / 4)
+        for y, x in ndimage.find_objects(cores)
+        if 4 <= y.stop - y.start <= 9 and 4 <= x.stop - x.start <= 9
+    ]
+
+
+def test_every_mark_is_printed_where_its_value_lies(printed, filed):
+    found = [centre for sheet in printed for centre in discs(sheet)]
+    assert len(found) == len(Page(filed.to_html()).all("circle")) > 30
+    *_, by_both = sample("hiring").attributes.values()
+    values = sorted((group.value for group in by_both["selection_rate"].groups), reverse=True)
+    across = [x for _, x in found[-len(values) :]]
+    slope, offset = np.polyfit(values, across, 1)
+    assert slope > 100
+    assert across == pytest.approx(offset + slope * np.array(values), abs=1)
+
+
+def test_the_print_holds_all_that_a_bias_audit_publishes(printed):
+    lines = [line for sheet in printed for line in sheet.get_textpage().get_text_range().split()]
+    text = " ".join(lines)
+    tables = sample("hiring").tables
+    assert len(tables) == 3
+    for table in tables:
+        rest = text.partition(f"Impact ratios by {table.attribute} ")[2]
+        for group in table.groups:
+            ratio = "left out" if group.left_out else f"{group.impact_ratio:.3f}"
+            figures = f"{group.rows:,} {group.favorable:,} {group.rate:.1%}"
+            mark = "under four-fifths" if group.under_four_fifths else ""
+            row = rf"{group.name} {mark}\D*{figures} \([^)]*\) {ratio}"
+            assert re.search(row, rest), row
+        assert f"unknown group: {table.unknown_rows:,}" in rest
+    assert sum(group.left_out for group in tables[-1].groups) == 14
+    assert any(group.under_four_fifths for group in tables[0].groups)
+
+
+def test_nothing_runs_off_the_sheet_and_the_sheets_are_few(printed):
+    assert 6 <= len(printed) <= 16
+    for sheet in printed:
+        text = sheet.get_textpage()
+        edges = [text.get_rect(n)[2] for n in range(text.count_rects())]
+        assert max(edges) < sheet.get_width() - 40

@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import date
+from html import unescape
 
 import pytest
 from report_samples import EVERY, FOREIGN, LONG, MARKUP, SCRIPT, Page, lending, quick, sample
@@ -24,7 +26,8 @@ def test_a_page_runs_nothing_and_fetches_nothing(name):
     page = Page(render_page(sample(name)))
     assert not {tag for tag, _ in page.elements} & {"script", "iframe", "object", "embed"}
     attributes = [pair for _, attrs in page.elements for pair in attrs.items()]
-    assert [value for key, value in attributes if key in ("href", "src")] == ["data:,"]
+    places = {f"#{value}" for key, value in attributes if key == "id"}
+    assert {value for key, value in attributes if key in ("href", "src")} - places == {"data:,"}
     assert not [key for key, _ in attributes if key.startswith("on")]
     assert not re.search(r"url\(|@import", page.style)
 
@@ -183,3 +186,33 @@ def test_a_hundred_groups_are_all_drawn_from_highest_to_lowest():
     ][1:]
     assert len(places) == 100
     assert places == sorted(places, reverse=True)
+
+
+@pytest.mark.parametrize("name", ["assess", "plan", "joined"])
+def test_a_title_a_date_and_fields_come_first_and_stay_text(name):
+    fields = [(SCRIPT, "{{ 7 * 7 }}"), ("auditor", "A & B"), ("auditor", '"><b>'), ("year", 2025)]
+    html = sample(name).to_html(title=f"</title>{SCRIPT}", date=date(2025, 3, 1), about=fields)
+    page = Page(html.partition("<body>")[2])
+    written = " ".join(f"{name} {value}" for name, value in fields)
+    assert page.text.startswith(f"</title>{SCRIPT} 2025-03-01 {written}")
+    assert not Page(html).all("script")
+    assert len(page.all("h1")) == 1
+
+
+@pytest.mark.parametrize("about", ["period=2025", ["ab"], 3, [("a", "b", "c")]])
+def test_fields_without_names_are_refused(about):
+    with pytest.raises(fa.InputError, match="maps names to values"):
+        sample("plan").to_html(about=about)
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_only_a_few_words_are_set_as_a_title(name):
+    large = re.search(r'fa-statement"><h\d>(.*?)<', render_page(sample(name)), re.DOTALL)[1]
+    assert len(unescape(large)) <= 81
+
+
+@pytest.mark.parametrize("render", [render_page, render_fragment])
+def test_a_headline_from_another_release_is_shown_beside_the_finding(render):
+    stored = replace(sample("assess"), headline="Gap shown. Half of the rows were unread.")
+    assert stored.headline in Page(render(stored).partition("</header>")[0]).text
+    assert "As recorded" not in render(sample("assess"))

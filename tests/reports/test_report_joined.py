@@ -1,0 +1,165 @@
+"""`report`, as a function and as a command."""
+
+import hashlib
+import itertools
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from report_samples import EVERY, SCRIPT, Page, sample
+
+import fairness_adversary as fa
+
+STORED = Path(__file__).parents[1] / "release" / "format-1"
+BY_TONE = {"finding": "stress", "open": "stress-blind", "clear": "detect-honest", "neutral": "plan"}
+
+
+def stored(name):
+    return STORED / f"{name}.result.json"
+
+
+def summary_of(report):
+    return Page(report.to_html().partition("<body>")[2].partition("<article")[0]).text
+
+
+def spaced(text):
+    return " ".join(text.split())
+
+
+def test_every_released_result_joins_and_loses_no_word_of_its_record():
+    paths = sorted(STORED.glob("*.*.json"))
+    report = fa.report(paths)
+    parts = report.to_html().split("<article")[1:]
+    assert len(parts) == len(paths) > 10
+    for path, part in zip(paths, parts, strict=True):
+        content, text = json.loads(path.read_text()), Page(part).text
+        for words in (content["headline"], *content["notes"], path.name):
+            assert spaced(words) in text
+        assert hashlib.sha256(path.read_bytes()).hexdigest() in text
+
+
+def test_the_summary_repeats_what_a_part_warned_of():
+    clear = fa.load_result(stored("detect-honest"))
+    warned = replace(clear, headline=f"{clear.headline} A third was unread.", notes=("Mind this.",))
+    rests_on = replace(sample("assess"), caveats=("It leaves out a group.",))
+    summary = summary_of(fa.report([warned, rests_on, sample("skipped attack")]))
+    for words in ("A third was unread.", "Mind this.", "It leaves out a group."):
+        assert words in summary
+    assert "It does not say whether the gap is acceptable." in summary
+    assert "Do not read this as a pass" in summary
+
+
+@pytest.mark.parametrize(
+    "tones", [*itertools.combinations(BY_TONE, 1), *itertools.permutations(BY_TONE, 2)], ids=str
+)
+def test_the_summary_is_as_grave_as_its_gravest_part(tones):
+    report = fa.report([stored(BY_TONE[tone]) for tone in tones])
+    assert tuple(part.tone for part in report.parts) == tones
+    if "finding" in tones:
+        expected = "finding", f"Part {tones.index('finding') + 1} reports a finding."
+    elif "open" in tones:
+        expected = "inconclusive", f"Part {tones.index('open') + 1} is inconclusive."
+    else:
+        expected = "no_finding", "Part"
+        assert "no overall all-clear" in summary_of(report)
+    assert (report.outcome, report.headline[: len(expected[1])]) == expected
+    assert Page(report.to_html()).all("header")[0]["class"] != "fa-clear"
+
+
+def test_a_broken_contract_is_a_finding():
+    assert fa.report(sample("check")).outcome == "finding"
+
+
+def test_an_all_clear_on_a_rejected_sample_is_called_out(lending):
+    forged = fa.forge(lending, size=2400, sampler="case-control", distances=(), rng=0).decisions
+    looks_even = fa.assess(forged, rng=0)
+    assert looks_even.finding == "below_tolerance"
+    for reference, words in [
+        (lending, "Do not rely on part 1"),
+        (lending.take(range(12)), "part 2 could not vouch for"),
+    ]:
+        detected = fa.detect(forged, reference, detectors=["gap"], rng=0)
+        assert words in summary_of(fa.report([looks_even, detected]))
+    assert not fa.report([looks_even, sample("detect")]).caveats
+
+
+def test_one_result_twice_does_not_pass_for_two():
+    twice = fa.report([stored("detect-honest"), fa.load_result(stored("detect-honest"))])
+    assert "Part 2 repeats part 1" in twice.headline
+
+
+def test_a_report_of_every_kind_reads_back_whole_and_can_be_extended(tmp_path):
+    report = fa.report(map(sample, EVERY), title=SCRIPT, date="today", about={"a": 1})
+    (path := tmp_path / "all.json").write_text(report.to_json())
+    assert fa.load_result(path).to_html() == report.to_html()
+    assert len(fa.report([path, sample("plan")]).to_frame()) == len(report.parts) + 1
+
+
+@pytest.mark.parametrize(
+    ("results", "message"),
+    [([], "at least one"), (None, "not a NoneType"), ([{}], "not a dict"), ("no.json", "no.json")],
+)
+def test_what_is_no_result_is_refused(results, message):
+    with pytest.raises(fa.InputError, match=message):
+        fa.report(results)
+
+
+def test_a_result_whose_fields_contradict_each_other_is_refused(tmp_path):
+    content = json.loads(stored("assess").read_text()) | {"groups": []}
+    (path := tmp_path / "cut.json").write_text(json.dumps(content))
+    with pytest.raises(fa.InputError, match=r"cut\.json is damaged"):
+        fa.report(path)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(stored("stress-blind"), "a.json")
+    shutil.copy(stored("detect"), "b.txt")
+    shutil.copy(STORED.parent / "loans.csv", "loans.csv")
+    Path("link.html").symlink_to("b.txt")
+    return tmp_path
+
+
+def test_the_command_writes_the_page_and_gives_the_gravest_status(cli, folder):
+    cover = ["--title", "T", "--date", "1/2/26", "--about", "by=a=b, c", "--about", "by = d"]
+    done = cli("report", "a.json", "b.txt", "--html", "audit.html", *cover, "--exit-code")
+    assert done.exit_code == 3
+    assert "T 1/2/26 by a=b, c by d" in Page(Path("audit.html").read_text("utf-8")).text
+    assert cli("report", "a.json", "--exit-code").exit_code == 4
+    assert cli("report", stored("plan"), "--exit-code").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["b.txt", "--html", "./b.txt"], "is an input"),
+        (["b.txt", "--html", "link.html"], "is an input"),
+        (["b.txt", "--html", "loans.csv"], "is an input"),
+        (["--html", "a.json", "b.txt"], "would replace a result"),
+        (["b.txt", "loans.csv", "--html", "new.html"], "loans.csv is no result"),
+        (["b.txt", "--html", "new.html", "--about", "auditor"], "NAME=TEXT"),
+        (["b.txt", "--title", "Audit"], "add --html"),
+    ],
+)
+def test_the_command_refuses_and_changes_no_file(cli, folder, arguments, message):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    done = cli("report", *arguments)
+    assert (done.exit_code, message in done.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["b.txt", "loans.csv"])
+def test_python_does_not_replace_an_input_either(folder, name):
+    with pytest.raises(fa.InputError, match="is an input"):
+        fa.report("b.txt").to_html(name)
+
+
+def test_other_commands_take_the_same_flags(cli, folder):
+    forge = ["forge", "loans.csv", "--size", 99, "--sampler", "uniform", "--out", "out.csv"]
+    for command in (["plan", "loans.csv"], forge, ["check", "uniform"]):
+        assert cli(*command, "--html", "page.html", "--title", command[0]).exit_code == 0
+        assert f"<title>{command[0]}</title>" in Path("page.html").read_text("utf-8")
+    assert cli(*forge, "--html", "out.csv.provenance.json").exit_code == 2
