@@ -191,6 +191,12 @@ class Clusters:
         return quotient(self.cell_totals**2, self.by_cell(self.totals**2))
 
     @cached_property
+    def cell_steps(self) -> Floats:
+        """A heavy unit's share of its cell: of the units that the variance comes from."""
+        squares = self.by_cell(self.totals**2)
+        return quotient(self.by_cell(self.totals**3), squares * self.cell_totals)
+
+    @cached_property
     def cell_variances(self) -> Floats:
         residuals = self.residuals(self.cell_rates, fitted_by_cell=True)
         return quotient(self.by_cell(residuals**2 * self.caution), self.cell_totals**2)
@@ -232,29 +238,22 @@ class Clusters:
         """The rate of each group in these strata, by default in all."""
         totals, rates = self.cell_totals, self.cell_rates
         rows = self.by_cell(self.rows)
-        if self.independent:
-            trials = units = rows
-        else:
-            units = self.cell_units
-            trials = effective_trials(rates, self.cell_variances, units)
-        cells = np.stack([rates, rows, trials, units, totals], axis=-1)
+        units = self.cell_units
+        trials = effective_trials(rates, self.cell_variances, units)
+        cells = np.stack([rates, rows, trials, units, totals, self.cell_steps], axis=-1)
         return [
             [self._estimate(*cell) for cell in stratum]
             for stratum in (cells if strata is None else cells[strata]).tolist()
         ]
 
     def _estimate(
-        self, rate: float, rows: float, trials: float, units: float, total: float
+        self, rate: float, rows: float, trials: float, units: float, total: float, step: float
     ) -> Estimate:
         if not rows:
             return Estimate(value=None, rows=0, reason="it has no rows that count")
-        return Estimate(
-            value=min(rate, 1.0),
-            rows=round(rows),
-            trials=trials,
-            units=None if self.independent else units,
-            weight=total,
-        )
+        if self.independent:
+            return Estimate(value=rate, rows=round(rows), trials=rows, weight=total)
+        return replace(rate_of_units(rate, rows, trials, units, step), weight=total)
 
     def _take(self, entries: Ints) -> Self:
         taken = {name: getattr(self, name)[entries] for name in ("cell", "copies", *_SUMS)}
@@ -269,6 +268,12 @@ class Clusters:
 def quotient(numerator: Floats, denominator: Floats) -> Floats:
     """0 where the denominator is."""
     return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))
+
+
+def rate_of_units(rate: float, rows: float, trials: float, units: float, step: float) -> Estimate:
+    rate = min(rate, 1.0)
+    reach = rate * step, (1 - rate) * step
+    return Estimate(value=rate, rows=round(rows), trials=trials, units=units, reach=reach)
 
 
 def effective_trials(rates: Floats, variances: Floats, units: Floats) -> Floats:

@@ -25,8 +25,8 @@ class Estimate:
     units: float | None = None
     #: The summed weight of its rows, where that may differ from their number.
     weight: float | None = None
-    #: How far one more row could lower the value, and raise it. A sample can miss a rare kind of
-    #: row altogether, and its standard error is then far too small.
+    #: How far one more row or unit could lower the value, and raise it. A sample can miss a
+    #: rare kind altogether, and its standard error is then far too small.
     reach: Interval = (0.0, 0.0)
     #: Of the standard error, if it rests on fewer parts than there are rows.
     degrees_of_freedom: int | None = None
@@ -50,7 +50,7 @@ class Estimate:
             margin = math.sqrt(math.log(1 / tail) / (2 * self.rows))
             return value - margin, value + margin
         if self.trials is not None and self.units is not None:
-            design = self.trials, self.units, tail
+            design = self.trials, 1 / sum(self.reach) if any(self.reach) else self.units, tail
             return 1 - _highest_rate(1 - value, *design), _highest_rate(value, *design)
         if self.trials is not None:
             return binomial_bounds(value * self.trials, self.trials, tail)
@@ -118,8 +118,9 @@ def _highest_rate(rate: float, trials: float, units: float, tail: float) -> floa
     """An upper bound for units of unequal size, which for single rows is Clopper and Pearson's.
 
     Their bound adds one hit to the sample, and takes a quantile of the beta distribution with the
-    mean and variance that result. This one adds a whole unit of hits. It therefore allows for a
-    kind of unit that the sample missed, which a design effect alone does not.
+    mean and variance that result. This one adds a whole unit of hits, so large that `units` of
+    them would make up the sample. It therefore allows for a kind of unit that the sample missed,
+    which a design effect alone does not.
     """
     from scipy import special
 

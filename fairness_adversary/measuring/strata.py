@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairness_adversary.measuring.clusters import Clusters, Floats, effective_trials, quotient
+from fairness_adversary.measuring.clusters import (
+    Clusters,
+    Floats,
+    effective_trials,
+    quotient,
+    rate_of_units,
+)
 from fairness_adversary.measuring.estimates import Estimate
 
 
@@ -34,23 +40,21 @@ def common_estimates(pair: Clusters) -> list[Estimate] | None:
     residuals = factors * pair.residuals(fitted)
     reweighted = factors * pair.totals
     if pair.members is None:
-        variances, squares = (pair.by_cell(x**2).sum(axis=0) for x in (residuals, reweighted))
+        powers = residuals**2, reweighted**2, reweighted**3
+        variances, squares, cubes = (pair.by_cell(x).sum(axis=0) for x in powers)
     else:
         residuals, reweighted = (
             np.array([pair.members @ (x * (pair.group == group)) for group in (0, 1)])
             for x in (residuals, reweighted)
         )
         caution = 1.0 + (reweighted.min(axis=0) > 0)  # As in `Clusters.caution`.
-        variances, squares = residuals**2 @ caution, (reweighted**2).sum(axis=1)
+        variances, squared = residuals**2 @ caution, reweighted**2
+        squares, cubes = squared.sum(axis=1), (squared * reweighted).sum(axis=1)
     units = 1 / squares
     trials = effective_trials(values, variances, units)
     rows = pair.by_cell(pair.rows)[weights > 0].sum(axis=0)
-    return [
-        Estimate(value=value, rows=round(counted), trials=precision, units=effective)
-        for value, counted, precision, effective in np.transpose(
-            [values, rows, trials, units]
-        ).tolist()
-    ]
+    sides = np.transpose([values, rows, trials, units, cubes / squares])
+    return [rate_of_units(*side) for side in sides.tolist()]
 
 
 @dataclass(frozen=True)

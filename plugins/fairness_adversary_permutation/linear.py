@@ -40,12 +40,13 @@ class ClassMeans:
         group, n_groups = decisions.group, len(decisions.group_names)
         slots = np.where((group < 0) | (classes < 0), -1, group * n_classes + classes)
         by_class = fa.Clusters.of(decisions, outcomes, slots, n_groups * n_classes)
-        self.means, totals, self.units, rows = (
+        self.means, totals, self.units, self.steps, rows = (
             cells.reshape(n_groups, n_classes)
             for cells in (
                 by_class.cell_rates,
                 by_class.cell_totals,
                 by_class.cell_units,
+                by_class.cell_steps,
                 by_class.by_cell(by_class.rows),
             )
         )
@@ -65,7 +66,10 @@ class ClassMeans:
         estimate = fa.Estimate(value=None, rows=int(rows.sum()))
         if not rows.all():
             return replace(estimate, reason=reasons[rows.argmin()])
-        down, up = (float(self.gain * (np.abs(means - end) / units).max()) for end in self.limits)
+        down, up = (
+            float(self.gain * (np.abs(means - end) * self.steps[group]).max())
+            for end in self.limits
+        )
         return replace(
             estimate,
             value=float(means.mean()),

@@ -253,8 +253,8 @@ def test_the_p_value_of_units_in_strata_is_at_least_that_of_every_shuffle():
     """Three people of each sex in each of two jobs can be told apart no better than 2 in 400."""
     person = np.repeat(np.arange(12), 50)
     frame = {"person": person, "job": person // 6, "sex": person % 2, "hired": person % 2}
-    result = fa.assess(read(frame, unit="person", within="job"), rng=0)
-    assert 0.003 < result.within.common_pvalue < 0.01
+    result = fa.assess(read(frame, unit="person", within="job"), n_resamples=99_999, rng=0)
+    assert result.within.common_pvalue == pytest.approx(2 / 400, abs=0.001)
 
 
 def test_opposite_gaps_in_two_jobs_are_shown():
