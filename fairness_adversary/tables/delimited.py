@@ -39,7 +39,8 @@ class _Head(NamedTuple):
 
 def read_delimited(text: bytes, expect: Sequence[str], header: bool) -> Table:
     """The table in UTF-8 `text`, under the separator that suits the first rows best."""
-    heads = [_read_head(text, separator, expect, header) for separator in _SEPARATORS]
+    lines = text[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEADER_SEARCH_ROWS]
+    heads = [_read_head(lines, separator, expect, header) for separator in _SEPARATORS]
     _, separator, above, rows, start = max(heads, key=lambda head: head.merit)
     if not any(map(_is_filled, rows)):
         raise InputError("The file holds no table.")
@@ -49,7 +50,7 @@ def read_delimited(text: bytes, expect: Sequence[str], header: bool) -> Table:
         names = ["", *names]  # R gives the column of row names no header.
     # Some exports end the header with a separator and not the rows, or the other way round.
     width = len(names) if _is_filled(first[len(names) :] + names[len(first) :]) else len(first)
-    check_shape(max(text.count(b"\n", start), text.count(b"\r", start)), width)
+    check_shape(text.count(b"\r" if lines[0].endswith(b"\r") else b"\n", start), width)
 
     grid = _read_grid(text, start, separator, width)
     table = find_body(grid, names[:width] if header else None, grid)
@@ -78,8 +79,7 @@ def _is_filled(row: Sequence[str]) -> bool:
     return bool("".join(row).strip())
 
 
-def _read_head(text: bytes, separator: str, expect: Sequence[str], header: bool) -> _Head:
-    lines = text[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEADER_SEARCH_ROWS]
+def _read_head(lines: list[bytes], separator: str, expect: Sequence[str], header: bool) -> _Head:
     offsets = [0, *accumulate(map(len, lines))]
     tidy = (line.rstrip() + b"\n" if separator == " " else line for line in lines)
     decoded = (line.decode(errors="ignore") for line in tidy)
