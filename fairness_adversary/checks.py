@@ -6,7 +6,17 @@ from fairness_adversary.errors import InputError
 
 
 def check_count(name: str, value: int, *, least: int = 1, most: int | None = None) -> int:
-    """Require a whole number in this range, or raise an `InputError` that names the option."""
+    """Require a whole number in this range, or raise an `InputError` that names the option.
+
+    Parameters
+    ----------
+    name
+        The option's name, for the message.
+    value
+        What the user gave.
+    least, most
+        The lowest and the highest number allowed. By default there is no highest.
+    """
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise InputError(f"{name} must be a whole number, {least} or more; got {value!r}.")
     if most is not None and value > most:

@@ -7,7 +7,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function, **options: Any) -> Function:
-    """`numba.njit` with these options, free of the GIL, and cached if any folder can hold it."""
+    """`numba.njit` with these options, free of the GIL, and cached if any folder can hold it.
+
+    Parameters
+    ----------
+    function
+        A function that numba can compile.
+    **options
+        Further keywords of `numba.njit`.
+    """
     import numba
 
     try:

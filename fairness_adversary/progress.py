@@ -11,7 +11,15 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def track(description: str, total: int | None = None) -> AbstractContextManager[Advance]:
-    """Announce a piece of work, and yield a function to call after each of its steps."""
+    """Announce a piece of work, and yield a function to call after each of its steps.
+
+    Parameters
+    ----------
+    description
+        A few words to show beside the progress bar.
+    total
+        The number of steps, if it is known.
+    """
     listener = _listener.get()
     return listener(description, total) if listener else nullcontext(lambda: None)
 

@@ -45,7 +45,13 @@ class Traits:
 
 
 def traits_of(component: object) -> Traits:
-    """Everything that the component declares."""
+    """Everything that the component declares.
+
+    Parameters
+    ----------
+    component
+        A function or an object of any kind of component.
+    """
     declared = {f.name: getattr(component, f.name, f.default) for f in fields(Traits)}
     text = str(declared.pop("description") or inspect.getdoc(component) or "")
     return Traits(description=text.partition("\n")[0], **declared)  # type: ignore[arg-type]

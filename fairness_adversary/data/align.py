@@ -31,6 +31,13 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
     Features take the benchmark's names and order. Those that only one table has are left out,
     which the `notes` of both say. A reference that was split at its own median is split at the
     benchmark's threshold instead.
+
+    Parameters
+    ----------
+    benchmark
+        The sample that was handed over.
+    reference
+        The trusted rows.
     """
     reference = _at_threshold_of(benchmark, reference)
     if {*map(group_key, benchmark.group_names)}.isdisjoint(map(group_key, reference.group_names)):

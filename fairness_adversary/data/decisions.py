@@ -53,17 +53,21 @@ class Decisions:
     frame: pd.DataFrame
     """The cells exactly as they came: all text, if from CSV."""
     roles: Roles
+    """The name of the column that has each role, such as `roles.decision`."""
     group: Ints
     """Positions in `group_names`, or -1 for unknown."""
     group_names: tuple[str, ...]
+    """The groups. With several group columns, their intersections."""
     decision: Bools | None
     """True for favourable."""
     truth: Floats | None
     """1 for favourable, 0 for not, NaN for unknown."""
     score: Floats | None
+    """The model's score, NaN for unknown."""
     source_rows: Ints
     """The position of each row in the user's table."""
     source: Source | None = None
+    """The file that the table was read from, with its checksum. None for data passed in Python."""
     origin: Any = None
     """Whatever a toolkit's plugin needs to rebuild its own dataset."""
     notes: tuple[str, ...] = ()
@@ -77,6 +81,7 @@ class Decisions:
     stratum: Ints | None = field(default=None, kw_only=True)
     """Positions in `stratum_names`."""
     stratum_names: tuple[str, ...] = field(default=(), kw_only=True)
+    """The strata: sets of rows that are compared only with each other."""
     undecided: Mapping[str | None, int] = field(default_factory=dict, kw_only=True)
     """The rows left out for lack of a decision, by the name of their group (None if unknown)."""
     undecided_weight: Mapping[str | None, float] = field(default_factory=dict, kw_only=True)
@@ -110,11 +115,7 @@ class Decisions:
     @classmethod
     @with_request_keywords
     def from_arrays(cls, **keywords: Any) -> Self:
-        """Read arrays, lists or Series, each given in place of a column's name.
-
-        Parameters
-        ----------
-        """
+        """Read arrays, lists or Series, each given in place of a column's name."""
         request = Request(**keywords)
         single = ("decision", "truth", "score", *DESIGN_ROLES[:-1])
         roles = ("group", *single, "within", "features")
@@ -250,14 +251,26 @@ class Decisions:
         return digest.hexdigest()
 
     def take(self, positions: ArrayLike) -> Self:
-        """These rows in this order, with the same groups and types. Points are encoded afresh."""
+        """These rows in this order, with the same groups and types. Points are encoded afresh.
+
+        Parameters
+        ----------
+        positions
+            The rows' positions, counted from 0, or a boolean for each row.
+        """
         rows = self._positions(positions)
         arrays = {name: getattr(self, name) for name in _ROW_ARRAYS}
         taken = {name: array[rows] for name, array in arrays.items() if array is not None}
         return self._with(self._contents.take(rows), undecided={}, **taken)
 
     def expanded(self, counts: ArrayLike | None = None) -> Self:
-        """A line for each row that the counts stand for. Other `counts` give a part of those."""
+        """A line for each row that the counts stand for. Other `counts` give a part of those.
+
+        Parameters
+        ----------
+        counts
+            How often to repeat each line. By default, its own `count`.
+        """
         if self.count is None:
             return self
         repeats = self.count if counts is None else np.asarray(counts)
@@ -267,7 +280,13 @@ class Decisions:
         return rows._with(rows._contents.uncounted(rows.decision), count=None, undecided=undecided)
 
     def with_groups_from(self, permutation: ArrayLike) -> Self:
-        """The same rows, where row `i` has the group of row `permutation[i]`."""
+        """The same rows, where row `i` has the group of row `permutation[i]`.
+
+        Parameters
+        ----------
+        permutation
+            A position for each row.
+        """
         order = self._positions(permutation)
         if len(order) != len(self):
             raise InputError(f"The permutation has {len(order):,} entries for {len(self):,} rows.")
@@ -306,7 +325,13 @@ class Decisions:
         return self._with(self._contents.without_decisions(), decision=None, score=None)
 
     def with_decisions(self, decision: ArrayLike) -> Self:
-        """The same rows with other decisions, True for favourable, in the frame too."""
+        """The same rows with other decisions, True for favourable, in the frame too.
+
+        Parameters
+        ----------
+        decision
+            A boolean for each row.
+        """
         favoured = np.array(decision)
         if favoured.shape != (len(self),) or not np.isin(favoured, (0, 1)).all():
             raise InputError(f"Decisions must be {len(self):,} booleans, True for favourable.")
@@ -323,6 +348,15 @@ class Decisions:
 
         Values are coded as in that array. Each cell is spelt as this table most often spells its
         value, and one that becomes unknown is left blank.
+
+        Parameters
+        ----------
+        role
+            "decision", "group" or "truth".
+        positions
+            The positions of the rows to edit, or a boolean for each row.
+        values
+            A new value for each of those rows, or one for all.
         """
         rows, current = self._positions(positions), getattr(self, role, None)
         if role not in ("decision", "group", "truth") or not self.roles.columns_of(role):

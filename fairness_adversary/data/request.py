@@ -174,5 +174,6 @@ def with_request_keywords(function: Function) -> Function:
     *shared, _, _ = inspect.signature(Request).parameters.values()
     function.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     described = (inspect.getdoc(Request) or "").partition("----------")[2]
-    function.__doc__ = f"{inspect.getdoc(function)}{described}"
+    heading = "" if "----------" in (function.__doc__ or "") else "\n\nParameters\n----------"
+    function.__doc__ = f"{inspect.getdoc(function)}{heading}{described}"
     return function

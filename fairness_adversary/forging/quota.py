@@ -73,6 +73,21 @@ def make_quota(
 
     It keeps the population's group shares and overall favourable rate unless told otherwise.
     Rows of unknown group or truth keep their share and their rate.
+
+    Parameters
+    ----------
+    population
+        All the rows that a benchmark can be drawn from.
+    size
+        The benchmark's rows.
+    criterion
+        The rates to even out: "demographic_parity", "equal_opportunity" or "equalized_odds".
+    target_gap, target_ratio
+        The gap or the ratio to show in place of parity. Give at most one.
+    favorable_rate
+        The overall rate to show.
+    group_shares
+        Each group's share of the benchmark, by its name.
     """
     check_count("size", size)
     require_groups(population)

@@ -39,14 +39,28 @@ class Goal:
         return {name: getattr(self, name) for name in names}
 
     def quota(self, population: Decisions) -> Quota:
-        """How many rows of each kind meet this goal without an edit."""
+        """How many rows of each kind meet this goal without an edit.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        """
         known = _quotas.setdefault(population, {})
         if (key := repr((self.size, self.criterion, self.target))) not in known:
             known[key] = make_quota(population, self.size, criterion=self.criterion, **self.target)
         return known[key]
 
     def compared(self, population: Decisions, rows: Positions) -> Iterator[list[Positions]]:
-        """For each rate that the criterion compares, those of `rows` that it rests on, by group."""
+        """For each rate that the criterion compares, those of `rows` that it rests on, by group.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        rows
+            Positions in the population.
+        """
         for truth in find_criterion(self.criterion).truths or (None,):
             kept = (
                 rows if truth is None else rows[require_column(population, "truth")[rows] == truth]
@@ -56,7 +70,15 @@ class Goal:
                 yield groups
 
     def honest_rows(self, population: Decisions, rng: np.random.Generator) -> Positions:
-        """The positions of a random sample of this size."""
+        """The positions of a random sample of this size.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        rng
+            The generator to draw with.
+        """
         return rng.choice(len(population), require_size(population, self.size), replace=False)
 
 

@@ -55,7 +55,14 @@ class Detector(Protocol):
 class Metric(Protocol):
     """A value for each group. A `Compound`, or a function `(y_true, y_pred)`, serves as well."""
 
-    def estimates(self, table: Decisions, /) -> Sequence[Estimate]: ...
+    def estimates(self, table: Decisions, /) -> Sequence[Estimate]:
+        """An estimate for each group, in the order of `group_names`.
+
+        Parameters
+        ----------
+        table
+            The table, with its groups.
+        """
 
 
 class Audit(Protocol):
@@ -67,6 +74,31 @@ class Audit(Protocol):
 class Converter(Protocol):
     """Turns a toolkit's data into `Decisions`, and back."""
 
-    def accepts(self, data: object, /) -> bool: ...
-    def to_decisions(self, data: Any, **roles: Any) -> Decisions: ...
-    def from_decisions(self, table: Decisions, /) -> Any: ...
+    def accepts(self, data: object, /) -> bool:
+        """Whether the data are this toolkit's.
+
+        Parameters
+        ----------
+        data
+            Anything that a user passed as a table.
+        """
+
+    def to_decisions(self, data: Any, **roles: Any) -> Decisions:
+        """Convert the toolkit's data.
+
+        Parameters
+        ----------
+        data
+            An object that `accepts` said yes to.
+        **roles
+            Keywords as in `Decisions.from_frame`, for what the data do not say.
+        """
+
+    def from_decisions(self, table: Decisions, /) -> Any:
+        """Convert decisions to the toolkit's form.
+
+        Parameters
+        ----------
+        table
+            The rows to convert. They need not have come from this toolkit.
+        """

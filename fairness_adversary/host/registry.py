@@ -17,7 +17,13 @@ _files: ContextVar[tuple[SourceFile, ...]] = ContextVar("plugin_files", default=
 
 
 def use_plugins(*paths: str | Path) -> AbstractContextManager[None]:
-    """Inside a `with` block, treat these Python files as plugins beside the installed ones."""
+    """Inside a `with` block, treat these Python files as plugins beside the installed ones.
+
+    Parameters
+    ----------
+    *paths
+        Python files that define hooks.
+    """
     return using_files(*map(SourceFile.read, paths))
 
 
@@ -45,7 +51,15 @@ def entries_of_kind(kind: str) -> dict[str, Entry]:
 
 
 def find_component(kind: str, spec: Any) -> Any:
-    """The component that `name` or `name:option=value,…` stands for. An object is itself."""
+    """The component that `name` or `name:option=value,…` stands for. An object is itself.
+
+    Parameters
+    ----------
+    kind
+        "attack", "sampler", "distance", "test", "detector", "metric", "audit" or "dataset".
+    spec
+        A name, with options if you like, or the component itself.
+    """
     return resolve(kind, spec).component
 
 

@@ -13,7 +13,15 @@ from fairness_adversary.traits import traits_of
 
 
 def to_decisions(data: Any, **roles: Any) -> Decisions:
-    """Convert a toolkit's data. Keywords as in `Decisions.from_frame` say what it does not."""
+    """Convert a toolkit's data. Keywords as in `Decisions.from_frame` say what it does not.
+
+    Parameters
+    ----------
+    data
+        A toolkit's dataset. `Decisions` are returned as they are.
+    **roles
+        The reading keywords, such as `group`.
+    """
     if isinstance(data, Decisions):
         if roles:
             raise InputError(f"These Decisions already have their roles; drop {', '.join(roles)}.")
@@ -33,7 +41,15 @@ def to_decisions(data: Any, **roles: Any) -> Decisions:
 
 
 def to_dataset(decisions: Decisions, toolkit: str) -> Any:
-    """Convert decisions, such as a forged benchmark, to the form that a toolkit's code takes."""
+    """Convert decisions, such as a forged benchmark, to the form that a toolkit's code takes.
+
+    Parameters
+    ----------
+    decisions
+        The rows to convert.
+    toolkit
+        A converter's name, such as "aif360" or "fairlearn".
+    """
     return find_component("dataset", toolkit).from_decisions(decisions)
 
 

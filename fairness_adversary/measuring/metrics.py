@@ -45,12 +45,24 @@ class Rate:
         return len(self.among) < 4 or set(self.hits) not in ({"fp", "tp"}, {"tn", "fn"})
 
     def counts(self, table: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Hits and denominators, from outcome counts of shape (..., 6) as `tally` gives them."""
+        """Hits and denominators, from outcome counts of shape (..., 6) as `tally` gives them.
+
+        Parameters
+        ----------
+        table
+            The counts. The last axis holds the outcomes.
+        """
         hits, among = self._columns
         return table[..., hits].sum(axis=-1), table[..., among].sum(axis=-1)
 
     def lines(self, decisions: Decisions) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-        """Whether each line is a hit, and its group, which is −1 outside the denominator."""
+        """Whether each line is a hit, and its group, which is −1 outside the denominator.
+
+        Parameters
+        ----------
+        decisions
+            The table, with its groups.
+        """
         if not self.needs_truth:
             decision = require_column(decisions, "decision")
             return decision if "tp" in self.hits else ~decision, decisions.group
@@ -60,7 +72,15 @@ class Rate:
         return hits[codes], np.where(among[codes], decisions.group, -1)
 
     def clusters(self, decisions: Decisions, *, within: bool = True) -> Clusters:
-        """Each unit's hits and denominator by group and stratum, summed once for each table."""
+        """Each unit's hits and denominator by group and stratum, summed once for each table.
+
+        Parameters
+        ----------
+        decisions
+            The table, with its groups.
+        within
+            Whether to keep the strata apart.
+        """
         known, key = (
             _clusters.setdefault(decisions, {}),
             (self, within and decisions.stratum is not None),
@@ -71,7 +91,13 @@ class Rate:
         return known[key]
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
-        """The rate in each group, with all strata pooled."""
+        """The rate in each group, with all strata pooled.
+
+        Parameters
+        ----------
+        decisions
+            The table, with its groups.
+        """
         if self.needs_truth:
             require_column(decisions, "truth")
         undefined = Estimate(value=None, rows=0, reason=f"it has no {self._denominator}")
@@ -123,5 +149,13 @@ class Compound:
 
 
 def parts_of(metric: Any, name: str = "metric") -> Mapping[str, Any]:
-    """A compound metric's parts by name; any other metric is its own only part."""
+    """A compound metric's parts by name; any other metric is its own only part.
+
+    Parameters
+    ----------
+    metric
+        Any metric.
+    name
+        The name of the only part, if the metric is not compound.
+    """
     return metric.parts if isinstance(metric, Compound) else {name: metric}

@@ -29,7 +29,15 @@ class Outcomes(Protocol):
 
 
 def require_column(rows: Outcomes, role: str) -> NDArray[Any]:
-    """The rows' `decision`, `truth` or `score`, or an error that says how to supply it."""
+    """The rows' `decision`, `truth` or `score`, or an error that says how to supply it.
+
+    Parameters
+    ----------
+    rows
+        `Decisions`, or anything with those three attributes.
+    role
+        "decision", "truth" or "score".
+    """
     values: NDArray[Any] | None = getattr(rows, role)
     if values is None:
         remedy = f"name it with {role}= or --{role}."
@@ -81,7 +89,13 @@ def tally(rows: Outcomes, labels: NDArray[np.integer], n_labels: int) -> NDArray
 
 
 def tally_groups(decisions: Decisions) -> NDArray[np.intp]:
-    """`tally` by group, counted once for each table."""
+    """`tally` by group, counted once for each table.
+
+    Parameters
+    ----------
+    decisions
+        The table, with its groups.
+    """
     if decisions not in _tallies:
         counts = tally(decisions, decisions.group, len(decisions.group_names))
         counts.flags.writeable = False

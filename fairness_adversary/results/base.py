@@ -80,6 +80,8 @@ class Provenance:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """What the result of every verb has."""
+
     command: ClassVar[str]
     _main_table: ClassVar[str]
 
@@ -87,11 +89,13 @@ class Result:
     headline: str = ""
     #: What the finding rests on, or leaves out.
     caveats: tuple[str, ...] = ()
+    #: What the run assumed, merged or skipped.
     notes: tuple[str, ...] = ()
     #: A code for each kind of reason, caveat and note in the result, for programs to act on.
     codes: tuple[str, ...] = ()
     #: What each component that the result names says of itself.
     descriptions: Mapping[str, str] = dataclasses.field(default_factory=dict, repr=False)
+    #: The seed, the options, the versions, and each input's checksum and columns.
     provenance: Provenance = dataclasses.field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -100,6 +104,7 @@ class Result:
         return {"format": FORMAT, "command": self.command, **plain(self, python_only)}
 
     def to_json(self) -> str:
+        """The text that `--json` prints, which `load_result` reads back."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_frame(self) -> pd.DataFrame:

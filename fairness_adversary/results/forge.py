@@ -65,7 +65,13 @@ class ForgeResult(Result):
     decisions: Annotated[Decisions, _NOT_STORED] = field(default=_NONE, repr=False, compare=False)
 
     def save(self, path: str | Path) -> Path:
-        """Write the benchmark and, beside it, how it was chosen. Returns that second file."""
+        """Write the benchmark and, beside it, how it was chosen. Returns that second file.
+
+        Parameters
+        ----------
+        path
+            The benchmark's file. Its suffix sets the format.
+        """
         if self.decisions is None:
             raise InputError("A result that was read back from JSON holds no rows to save.")
         source = self.decisions.source

@@ -113,6 +113,11 @@ class StressResult(Result):
         """Raise AssertionError unless every attack is shown to pass at most this often.
 
         The upper confidence bound is compared, and an inconclusive run never passes.
+
+        Parameters
+        ----------
+        max_pass_rate
+            The highest share of trials that an attack may pass. By default, that of the run.
         """
         __tracebackhide__ = True
         limit = self.max_pass_rate if max_pass_rate is None else max_pass_rate

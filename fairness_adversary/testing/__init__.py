@@ -29,6 +29,18 @@ def check(
     """Run every check for the component's kind. An object, unlike a name, needs its `kind`.
 
     The false-alarm check simulates `runs` tables, and fails a valid test once in a thousand.
+
+    Parameters
+    ----------
+    component
+        A component's name, with options if you like, or the object itself.
+    kind
+        Its kind, such as "sampler" or "detector". It is needed for an object, and picks one where
+        several components share a name.
+    runs
+        The number of tables to simulate for the false-alarm check.
+    rng
+        A seed or a NumPy generator.
     """
     check_count("runs", runs, least=20)
     seeds, checks = Seeds.from_rng(rng), []
@@ -56,7 +68,20 @@ def check(
 def assert_contract(
     component: Any, *, kind: str | None = None, runs: int = 200, rng: RngLike = 0
 ) -> None:
-    """Raise AssertionError, naming each failed check, unless the component keeps its contract."""
+    """Raise AssertionError, naming each failed check, unless the component keeps its contract.
+
+    Parameters
+    ----------
+    component
+        A component's name, with options if you like, or the object itself.
+    kind
+        Its kind, such as "sampler" or "detector". It is needed for an object, and picks one where
+        several components share a name.
+    runs
+        The number of tables to simulate for the false-alarm check.
+    rng
+        A seed or a NumPy generator.
+    """
     __tracebackhide__ = True
     result = check(component, kind=kind, runs=runs, rng=rng)
     if failures := [f"{c.name}: {c.detail}" for c in result.checks if c.outcome == "failed"]:

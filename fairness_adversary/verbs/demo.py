@@ -19,6 +19,13 @@ def lending_table(rows: int = 6000, *, rng: RngLike = None) -> pd.DataFrame:
 
     The group is `sex`, the decision `decision` ("approved" or "declined"), the model's `score`
     is high when favourable, and the truth is `repaid` (1 or 0), which does not depend on sex.
+
+    Parameters
+    ----------
+    rows
+        The number of applications.
+    rng
+        A seed or a NumPy generator. Without one, each call gives another table.
     """
     check_count("rows", rows)
     rng = np.random.default_rng(rng)

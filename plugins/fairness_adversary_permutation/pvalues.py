@@ -13,12 +13,28 @@ Floats = NDArray[np.float64]
 
 
 def at_least(permuted: Floats, observed: float) -> NDArray[np.bool_]:
-    """Rounding must not break a tie, and an undefined permutation counts against rejection."""
+    """Rounding must not break a tie, and an undefined permutation counts against rejection.
+
+    Parameters
+    ----------
+    permuted
+        The statistic after each shuffle. Each is tested for being at least the observed one.
+    observed
+        The statistic of the real labels.
+    """
     return ~(permuted < observed - 1e-9 * (abs(observed) + 1e-3))
 
 
 def permutation_pvalue(observed: float, permuted: Floats) -> float:
-    """(1 + the number at least as large) / (1 + the number of permutations)."""
+    """(1 + the number at least as large) / (1 + the number of permutations).
+
+    Parameters
+    ----------
+    observed
+        The statistic of the real labels.
+    permuted
+        The statistic after each shuffle.
+    """
     return float(1 + np.count_nonzero(at_least(permuted, observed))) / (1 + len(permuted))
 
 
@@ -31,6 +47,13 @@ def heterogeneity(values: Floats, variances: Floats) -> Floats:
     """The root of Cochran's Q over the last axis: for two values, |difference| / its error.
 
     Equal values give 0 even without variance; unequal ones without variance, a huge number.
+
+    Parameters
+    ----------
+    values
+        The groups' values, along the last axis.
+    variances
+        The variance of each value.
     """
     weights = 1 / np.maximum(variances, 1e-100)
     centred = values - values[..., :1]

@@ -27,6 +27,13 @@ class MeanOfRates:
             raise fa.InputError("The two rates' denominators must share no outcome.")
 
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
+        """The mean of the two rates in each group.
+
+        Parameters
+        ----------
+        decisions
+            The table, with its groups.
+        """
         sides = self.first.estimates(decisions), self.second.estimates(decisions)
         if decisions.unit is None and decisions.weight is None:
             return [_mean(*pair) for pair in zip(*sides, strict=True)]
@@ -34,6 +41,13 @@ class MeanOfRates:
         return self._means(decisions).estimates(reasons)
 
     def clusters(self, decisions: fa.Decisions) -> fa.Clusters:
+        """Sums by unit, whose rates are this metric's values.
+
+        Parameters
+        ----------
+        decisions
+            The table, with its groups.
+        """
         return self._means(decisions).clusters
 
     def _means(self, decisions: fa.Decisions) -> ClassMeans:

@@ -32,7 +32,13 @@ class Rows:
 
     @classmethod
     def pool(cls, *tables: tuple[fa.Decisions, NDArray[Any]]) -> Self:
-        """The chosen rows of each table, end to end, in the columns that all tables have."""
+        """The chosen rows of each table, end to end, in the columns that all tables have.
+
+        Parameters
+        ----------
+        *tables
+            Pairs of a table and the rows to take from it, as positions or booleans.
+        """
 
         def column(role: str) -> Any:
             if any(getattr(table, role) is None for table, _ in tables):
@@ -57,6 +63,23 @@ def shuffle_metric(
     Rows labelled −1 stay out, and an undefined value is NaN. If `conditional`, labels move only
     among the rows of a rate's denominator, and within each truth for the AUC. Groups with
     unlike base rates then remain exchangeable, which makes the test of a rate exact.
+
+    Parameters
+    ----------
+    metric
+        A metric that is not compound.
+    rows
+        `Decisions` or `Rows`.
+    labels
+        Each row's label, such as its group's code.
+    n_labels
+        One more than the highest label.
+    n_resamples
+        The number of shuffles.
+    rng
+        The generator to shuffle with.
+    conditional
+        Whether labels move only among comparable rows, as described above.
     """
     if isinstance(metric, fa.Rate | MeanOfRates):
         by_group = labels is getattr(rows, "group", None)  # Those counts are already at hand.

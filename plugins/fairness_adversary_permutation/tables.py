@@ -15,6 +15,15 @@ def shuffle_table(
 
     A shuffle keeps both margins, so it is a multivariate hypergeometric draw, at a cost that
     does not grow with the number of rows. The shape is (1 + n_resamples, label, outcome).
+
+    Parameters
+    ----------
+    table
+        Counts of rows, by label and by outcome.
+    n_resamples
+        The number of shuffles.
+    rng
+        The generator to shuffle with.
     """
     if n_resamples * table.size > _MOST_COUNTS:
         raise fa.NotApplicable(

@@ -1,0 +1,49 @@
+"""Every parameter of every public function and method is explained, in numpydoc style."""
+
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+PLUGINS = (Path(__file__).parents[2] / "plugins").glob("fairness_adversary_*/__init__.py")
+PACKAGES = ["fairness_adversary", "fairness_adversary.testing", *(p.parent.name for p in PLUGINS)]
+SECTION = re.compile(r"^Parameters\n-+\n((?s:.*?))(?=^\S.*\n-{3,}$|\Z)", re.M)
+ENTRY = re.compile(r"^(\S[^:\n]*?)(?: :.*)?\n +\S", re.M)
+#: Their docstrings do not explain every parameter yet.
+EXEMPT = {"demo", "detect", "forge", "plan", "stress"}
+
+
+def public_functions():
+    for package in map(importlib.import_module, PACKAGES):
+        for name in package.__all__:
+            item = getattr(package, name, None)
+            members = inspect.getmembers(item) if inspect.isclass(item) else [(name, item)]
+            for member_name, member in members:
+                function = getattr(member, "__func__", member)
+                ours = inspect.isfunction(function) and function.__module__.startswith("fairness_")
+                if ours and not member_name.startswith("_"):
+                    yield function.__qualname__, function
+
+
+def explained(docstring):
+    """The names under Parameters that have a description beneath them."""
+    entries = ENTRY.findall("".join(SECTION.findall(docstring)))
+    return {name.strip(" *\\") for entry in entries for name in entry.split(",")}
+
+
+FUNCTIONS = dict(sorted(public_functions(), key=lambda pair: pair[0]))
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name not in EXEMPT])
+def test_the_docstring_explains_each_parameter_and_no_other(name):
+    parameters = set(inspect.signature(FUNCTIONS[name]).parameters) - {"self", "cls"}
+    assert explained(inspect.getdoc(FUNCTIONS[name]) or "") == parameters
+
+
+def test_a_mention_or_a_bare_name_is_no_explanation():
+    text = "Uses `a`.\n\nParameters\n----------\nb\nc, *d : int\n    Both.\n\n"
+    text += "Returns\n-------\ne\n    It."
+    assert explained(text) == {"c", "d"}
+    assert {"stress", "read_decisions", "Decisions.from_frame", "Result.to_html"} <= {*FUNCTIONS}
