@@ -22,7 +22,7 @@ from fairness_adversary.data.numbers import Conventions, NumberReader
 from fairness_adversary.data.request import Request
 from fairness_adversary.data.roles import Roles, column_named, find_column, several
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.names import listing, quoted
+from fairness_adversary.tables.names import closest, listing, quoted
 from fairness_adversary.wording import counted
 
 _UNDISCLOSED = re.compile(
@@ -51,13 +51,15 @@ class Recoding:
             *dict.fromkeys(name for role in _MAY_BE_UNKNOWN for name in roles.columns_of(role))
         ]
         for names, value in _unknowns(request.unknown, list(frame), covered, request.lenient):
-            counts = {name: int(_holds(frame[name], [value]).sum()) for name in names}
+            counts = {
+                name: int(_holds(frame[name], [value]).sum()) for name in names if name in frame
+            }
             for name in filter(counts.get, names):
                 values[name] = (*values.get(name, ()), value)
                 notes.append(
                     f"In {name!r}, read {counted(counts[name], 'cell')} of {value!r} as empty."
                 )
-            if names and not any(counts.values()):
+            if not any(counts.values()):
                 notes.append(f"The unknown value {value!r} never occurs in {listing(names)}.")
         return cls(values, dict(_cuts(request.cut, roles.group))), notes
 
@@ -97,9 +99,12 @@ def _unknowns(
     """Each value, with the columns in which it is unknown."""
     if isinstance(option, Mapping):
         for name, values in option.items():
-            if not lenient or find_column(name, columns):
-                named = [column_named(name, columns, "unknown")]
-                yield from ((named, spell(value)) for value in several(values))
+            # One set of flags serves files with different columns, but a misspelling is refused.
+            is_meant = find_column(name, columns) or (
+                not lenient and closest(str(name), columns, 0.8)
+            )
+            named = [column_named(name, columns, "unknown") if is_meant else str(name)]
+            yield from ((named, spell(value)) for value in several(values))
         return
     for text in map(spell, several(option)):
         name, sign, value = text.partition("=")

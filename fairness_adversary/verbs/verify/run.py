@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.data.align import at_threshold_of
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS
 from fairness_adversary.measuring.verification.bounds import bounds, unnamed_share
@@ -111,6 +112,7 @@ def verify(
     )
     listed, request = Roster.of(roster), open_request(request)
     order = redraw(request, listed)
+    checked = at_threshold_of(listed.table, checked) if isinstance(checked, Decisions) else checked
     setting = Setting(
         question, listed.table, len(listed.ids), total=total, totals=totals, checked=checked
     )
