@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_sbs.arrays import Floats, Integers
+from fairness_adversary_sbs.arrays import Flags, Floats, Integers
 from fairness_adversary_sbs.exact.simplex import Arcs, Simplex
 from fairness_adversary_sbs.exact.sites import Sites
 
@@ -107,6 +107,10 @@ class Network:
     @property
     def n_arcs(self) -> int:
         return len(self._simplex.idle.costs) + len(self.targets)
+
+    def crowding(self, sources: Integers, targets: Flags) -> float:
+        """Return how many times over these targets would use up these sources."""
+        return float(self._demands[targets].sum() / max(self._supplies[np.unique(sources)].sum(), 1))
 
     def cost(self) -> float:
         """Return the plan's mean cost for a unit of mass."""

@@ -8,7 +8,7 @@ each target, and the distance in single precision. What passes is priced in doub
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from fairness_adversary_sbs.exact.sites import shrinkage
 from fairness_adversary_sbs.kernels import in_parallel
 
 BATCH_TARGETS = 512
+#: Sources are dealt into this many hands for each time that they are oversubscribed.
+_HANDS = 6
 #: Progress is reported after this many batches.
 _BATCHES_AT_ONCE = 64
 
@@ -32,6 +34,15 @@ class _Survey:
     prices: Floats
     horizons: Floats
     reads: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Request:
+    prices: Prices
+    margin: float
+    breadth: int
+    squared: bool
+    hands: int = 1
 
 
 class Pricer:
@@ -47,27 +58,29 @@ class Pricer:
         A target gets up to `breadth` arcs. Those from other cells may miss its present offer by
         `margin`, so that prices can move a little without calling for another search.
         """
-        search = _Search(self._network, prices, self._survey, margin, breadth, self._squared)
+        request = _Request(prices, margin, breadth, self._squared)
+        search = _Search(self._network, request, self._survey)
         arcs = search.run()
         if self._survey is None:
             self._survey = _Survey(prices.of_sources, search.horizons, search.reads)
         elif 3 * search.reads > self._survey.reads:
             self._survey = None  # Prices have moved so far that it no longer saves much.
+
+        # In few dimensions, crowds want the same sources, and each round would add one thin layer
+        # of them. Dealing the sources out among the targets reaches all layers at once.
+        eager = search.best_offers < prices.of_targets
+        crowding = self._network.crowding(arcs.tails[eager[arcs.heads]], eager)
+        if crowding > 1:
+            prices = replace(prices, of_targets=np.where(eager, prices.of_targets, -np.inf))
+            dealt = _Request(prices, 0.0, breadth, self._squared, hands=int(_HANDS * crowding))
+            arcs = joined([arcs, _Search(self._network, dealt, None).run()])
         return arcs, search.best_offers
 
 
 class _Search:
-    def __init__(
-        self,
-        network: Network,
-        prices: Prices,
-        survey: _Survey | None,
-        margin: float,
-        breadth: int,
-        squared: bool,
-    ) -> None:
-        self._sites, self._targets, self._prices = network.sites, network.targets, prices
-        self._margin, self._breadth, self._squared = margin, breadth, squared
+    def __init__(self, network: Network, request: _Request, survey: _Survey | None) -> None:
+        self._sites, self._targets, self._request = network.sites, network.targets, request
+        prices = request.prices
         starts = self._sites.bounds[:-1]
         self._cheapest = np.minimum.reduceat(prices.of_sources, starts)
         self._leaf_cells = self._sites.cells[starts]
@@ -78,7 +91,7 @@ class _Search:
             self._falls = np.maximum.reduceat(survey.prices - prices.of_sources, starts)
 
         self.best_offers = prices.of_targets.copy()
-        self.horizons = prices.of_targets + margin
+        self.horizons = prices.of_targets + request.margin
         self.reads = 0
 
     def run(self) -> Arcs:
@@ -109,22 +122,22 @@ class _Search:
         return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]
 
     def _search(self, batch: Integers) -> tuple[Arcs, int]:
-        sites, homes = self._sites, self._targets[batch]
+        sites, homes, request = self._sites, self._targets[batch], self._request
         around = sites.columns[:-1, homes[0] : homes[-1] + 1]
-        offers, headroom = self._prices.of_targets[batch], self._headroom[batch]
-        buyers = Buyers(homes, offers, headroom, around.min(axis=1), around.max(axis=1))
+        offers, headroom = request.prices.of_targets[batch], self._headroom[batch]
+        buyers = Buyers(homes, offers, headroom, around.min(axis=1), around.max(axis=1), request.hands)
         # A cell's price cancels among its own rows, so they need no margin and have no survey.
         own = self._leaf_cells == sites.cells[homes[0]]
-        floors = self._cheapest - np.where(own, 0.0, self._margin)
+        floors = self._cheapest - np.where(own, 0.0, request.margin)
         falls = np.where(own, np.inf, self._falls)
-        sellers = Sellers(self._prices.of_sources, self._cheapest, floors, falls)
+        sellers = Sellers(request.prices.of_sources, self._cheapest, floors, falls)
         leaves = self._leaves_in_reach(sellers, buyers)
         if not len(leaves):
             return Arcs(batch[:0], batch[:0], offers[:0]), 0
 
-        values = np.repeat(offers[:, None] + self._margin, self._breadth, axis=1)
+        values = np.repeat(offers[:, None] + request.margin, request.breadth, axis=1)
         best = Offers(values, np.full(values.shape, -1), np.empty(values.shape))
-        reads = scan(sites, leaves, sellers, buyers, best, self._squared)
+        reads = scan(sites, leaves, sellers, buyers, best, request.squared)
         self.best_offers[batch] = np.minimum(offers, values[:, 0])
         self.horizons[batch] = values[:, -1]
         real = best.sources >= 0
@@ -139,6 +152,6 @@ class _Search:
             buyers.lows[:, None] - self._sites.highs.take(leaves, axis=1),
         ).clip(0)
         squares = shrinkage(len(gaps)) * np.square(gaps).sum(axis=0, dtype=np.float64)
-        excess = (squares if self._squared else np.sqrt(squares)) - reaches[leaves]
+        excess = (squares if self._request.squared else np.sqrt(squares)) - reaches[leaves]
         near = np.flatnonzero(excess < 0)
         return leaves[near[np.argsort(excess[near], kind="stable")]]

@@ -37,6 +37,8 @@ class Buyers(NamedTuple):
     #: (d,) The corners of the box around them.
     lows: Singles
     highs: Singles
+    #: Each looks at only one source in this many.
+    hands: int
 
 
 class Offers(NamedTuple):
@@ -86,7 +88,7 @@ def _scan(
 ) -> int:
     points, columns, bounds, lows, highs, known = tree
     prices, cheapest, floors, falls = sellers
-    homes, offers, headroom, batch_lows, batch_highs = buyers
+    homes, offers, headroom, batch_lows, batch_highs, hands = buyers
     offsets, weights, starts = terms
     values, sources, costs = best
     gaps, is_near, near, sums = scratch
@@ -129,7 +131,7 @@ def _scan(
 
             limit = square - block[dimension, j]
             for i in range(size if least < limit else 0):
-                if sums[i] >= limit:
+                if sums[i] >= limit or (hands > 1 and (first + i + homes[j]) % hands):
                     continue
                 source, cost = first + i, 0.0
                 for k in range(dimension):
