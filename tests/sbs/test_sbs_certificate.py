@@ -1,5 +1,7 @@
 """The parts of exact SBS that skip work, against brute force on inputs small enough for it."""
 
+from contextlib import contextmanager
+
 import numpy as np
 import ot
 import pytest
@@ -8,20 +10,23 @@ from sbs_cases import Cloud, assert_feasible, awkward_problems, biased, dense_op
 from scipy.spatial.distance import cdist
 
 import fairness_adversary as fa
+from fairness_adversary.progress import listening
 from fairness_adversary_sbs import geometry
-from fairness_adversary_sbs.exact import pricing, scan, sites, solver
+from fairness_adversary_sbs.exact import pricing, scan, simplex, sites, solver
 from fairness_adversary_sbs.exact.network import Network, Prices
 
 METRICS = ["sqeuclidean", "euclidean"]
 
 
 def as_if_large(patch, leaf=3, wide=4):
-    """Give a few dozen rows many leaves and batches, a pilot and the path for wide tables."""
+    """Give a few dozen rows many leaves and batches, a pilot, shortlists and wide rows."""
     patch.setattr(sites, "LEAF_SITES", leaf)
     patch.setattr(pricing, "BATCH_TARGETS", 5)
     patch.setattr(scan, "WIDE", wide)
     patch.setattr(solver, "PILOT_TARGETS", 6)
     patch.setattr(solver, "PILOT_TARGETS_A_CELL", 0)
+    patch.setattr(simplex, "SHORTEST_POOL", 8)
+    patch.setattr(simplex, "STEPS_AN_ARC", 1)
 
 
 def check_each_search(patch, metric):
@@ -91,6 +96,26 @@ def test_single_precision_hides_no_near_tie(metric, wide, monkeypatch):
         of_sources = spread * rng.random(180)
         pricer = pricing.Pricer(network, squared=metric == "sqeuclidean")
         pricer.search(Prices(np.zeros(3), of_sources, of_sources), 0.0, 1)
+
+
+def test_a_crowded_line_takes_few_rounds():
+    proposal = propose("exact-sbs", *biased(8000, 2, 1600))
+    assert proposal.converged
+    assert proposal.diagnostics["rounds"] < 12
+
+
+def test_a_search_reports_how_much_is_left():
+    totals, steps = [], []
+
+    @contextmanager
+    def listener(description, total):
+        if total is not None:
+            totals.append(total)
+        yield lambda: steps.append(total is not None)
+
+    with listening(listener):
+        propose("exact-sbs", *biased(300, 3, 60))
+    assert sum(totals) == sum(steps) > 0
 
 
 def test_rows_that_project_alike_are_not_merged():

@@ -110,7 +110,9 @@ class Network:
 
     def crowding(self, sources: Integers, targets: Flags) -> float:
         """Return how many times over these targets would use up these sources."""
-        return float(self._demands[targets].sum() / max(self._supplies[np.unique(sources)].sum(), 1))
+        return float(
+            self._demands[targets].sum() / max(self._supplies[np.unique(sources)].sum(), 1)
+        )
 
     def cost(self) -> float:
         """Return the plan's mean cost for a unit of mass."""

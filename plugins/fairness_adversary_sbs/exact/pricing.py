@@ -125,7 +125,9 @@ class _Search:
         sites, homes, request = self._sites, self._targets[batch], self._request
         around = sites.columns[:-1, homes[0] : homes[-1] + 1]
         offers, headroom = request.prices.of_targets[batch], self._headroom[batch]
-        buyers = Buyers(homes, offers, headroom, around.min(axis=1), around.max(axis=1), request.hands)
+        buyers = Buyers(
+            homes, offers, headroom, around.min(axis=1), around.max(axis=1), request.hands
+        )
         # A cell's price cancels among its own rows, so they need no margin and have no survey.
         own = self._leaf_cells == sites.cells[homes[0]]
         floors = self._cheapest - np.where(own, 0.0, request.margin)

@@ -21,8 +21,12 @@ from fairness_adversary_sbs.kernels import kernel
 TOLERANCE = 1e-14
 #: Each pivot takes the best of at least this many arcs.
 _LEAST_BLOCK = 64
-#: Python gets control back, and so can be interrupted, after this many steps along the tree.
-_STEPS_AT_ONCE = 100_000_000
+#: After this many steps along the tree for each arc of a pool, its best part is solved alone.
+STEPS_AN_ARC, SHORTLIST_SHARE, SHORTEST_POOL = 20, 8, 4000
+
+
+#: Parents, directions, costs, flows, potentials, their stamps, and room for a path to the root.
+_Tree = tuple[Integers, Flags, Floats, Integers, Floats, Integers, Integers]
 
 
 class Arcs(NamedTuple):
@@ -66,10 +70,8 @@ class Simplex:
         costs, flows = self.costs[nodes], self.flows[nodes]
         idle = Arcs(ranks[self.idle.tails], ranks[self.idle.heads], self.idle.costs)
 
-        potentials, path = np.zeros(len(nodes)), np.empty_like(nodes)
-        tree, start = (parents, points_up, costs, flows), 0
-        while start >= 0:
-            start = _pivot(*tree, *idle, potentials, np.zeros_like(nodes), path, start)
+        potentials, stamps, path = np.zeros(len(nodes)), np.zeros_like(nodes), np.empty_like(nodes)
+        _sift((parents, points_up, costs, flows, potentials, stamps, path), idle, len(nodes))
 
         self.parents, self.points_up = nodes[parents[ranks]], points_up[ranks]
         self.costs, self.flows = costs[ranks], flows[ranks]
@@ -87,21 +89,36 @@ class Simplex:
         return np.concatenate([used, np.delete(np.arange(len(self.parents)), used)])
 
 
+def _sift(tree: _Tree, idle: Arcs, wanted: int) -> None:
+    """Pivot to the optimum over these arcs, and set the potentials of the first `wanted` nodes.
+
+    Towards the end few arcs matter, and searching all of them for each pivot would be quadratic.
+    """
+    size, arc = len(idle.costs), 0
+    reduced, budget = np.zeros(size), STEPS_AN_ARC * max(size, SHORTEST_POOL)
+    while (arc := _pivot(tree, *idle, reduced, arc, budget, wanted)) >= 0:
+        if size > SHORTEST_POOL:
+            best = np.sort(
+                np.argpartition(reduced, size // SHORTLIST_SHARE)[: size // SHORTLIST_SHARE]
+            )
+            shortlist = Arcs(idle.tails[best], idle.heads[best], idle.costs[best])
+            _sift(tree, shortlist, 0)
+            idle.tails[best], idle.heads[best], idle.costs[best] = shortlist
+
+
 @kernel
 def _pivot(
-    parents: Integers,
-    points_up: Flags,
-    costs: Floats,
-    flows: Integers,
+    tree: _Tree,
     tails: Integers,
     heads: Integers,
     idle_costs: Floats,
-    potentials: Floats,
-    stamps: Integers,
-    path: Integers,
+    reduced_costs: Floats,
     arc: int,
+    budget: int,
+    wanted: int,
 ) -> int:
-    """Search the pool from `arc` on. Return where to go on, or -1 with all potentials set."""
+    """Search the pool from `arc` on, for `budget` steps. Return where to go on, or -1 if done."""
+    parents, points_up, costs, flows, potentials, stamps, path = tree
 
     def refresh(node: int, now: int) -> int:
         """Bring a node's potential up to date, and return the steps that this took."""
@@ -117,8 +134,8 @@ def _pivot(
             potentials[node], stamps[node] = potential, now
         return depth + 1
 
-    root, now, steps, block = 0, 0, 0, _LEAST_BLOCK
-    while steps < _STEPS_AT_ONCE:
+    root, now, steps, block = 0, stamps[0], 0, _LEAST_BLOCK
+    while steps < budget:
         now += 2  # A potential is up to date if its node bears this stamp.
         stamps[root] = now
         entering, lowest, wait = -1, 0.0, 0
@@ -129,11 +146,11 @@ def _pivot(
             tail, head = tails[arc], heads[arc]
             wait += entering < 0
             steps += refresh(tail, now) + refresh(head, now)
-            reduced = idle_costs[arc] + potentials[tail] - potentials[head]
+            reduced = reduced_costs[arc] = idle_costs[arc] + potentials[tail] - potentials[head]
             if reduced < lowest and reduced < -TOLERANCE * (1 + abs(potentials[head])):
                 entering, lowest = arc, reduced
         if entering < 0:
-            for node in range(len(parents)):
+            for node in range(wanted):
                 refresh(node, now)
             return -1
         # Blocks grow as candidates get scarce. Short ones would mostly undo the last pivot.
