@@ -22,6 +22,7 @@ from fairness_adversary.cli.options import (
     parse_shares,
 )
 from fairness_adversary.cli.running import command
+from fairness_adversary.cli.totals import beside_totals, read_totals
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -167,6 +168,10 @@ def detect(
     reference: Annotated[
         Path | None, Option(help="Independent rows that you trust, with or without decisions.")
     ] = None,
+    totals: Annotated[
+        Path | None,
+        Option(help="Exact counts of the population by any columns, in a --count column."),
+    ] = None,
     reference_is_population: Annotated[
         bool,
         Option("--reference-is-population", help="The reference holds the benchmark's rows too."),
@@ -186,14 +191,19 @@ def detect(
     bar: Annotated[
         float, Option(help="If the benchmark's ratio reaches this, the true ratio must too.")
     ] = 0.8,
+    min_share: Annotated[
+        float, Option(help="Leave groups with a smaller share out of the gap and the ratio.")
+    ] = 0.0,
     seed: Seed = None,
     html: Html = None,
     exit_code: ExitCode = False,
 ) -> Any:
     """Can I trust the sample that I was handed?"""
-    shown = table.read(benchmark)
-    given = shown, reference and table.read(reference, benchmark=shown)
-    return _call(fa.detect, *given, flags=locals(), skip=skip or ())
+    own = table if totals is None else beside_totals(table, benchmark)
+    shown = own.read(benchmark)
+    given = shown, reference and own.read(reference, benchmark=shown)
+    counts = totals and read_totals(table, totals, shown)
+    return _call(fa.detect, *given, flags=locals(), skip=skip or (), totals=counts)
 
 
 @app.command()
@@ -235,6 +245,9 @@ def plan(
     power: Annotated[float, Option(help="The chance of exposing the gap.")] = 0.8,
     alpha: Alpha = 0.05,
     criterion: Criterion = "demographic_parity",
+    min_share: Annotated[
+        float, Option(help="Leave groups with a smaller share out of the gap.")
+    ] = 0.0,
     html: Html = None,
 ) -> Any:
     """How many trusted rows must I demand?"""

@@ -1,11 +1,11 @@
 """Making two tables comparable, so that only their rows can tell them apart."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from fairness_adversary.data.arrays import Floats, Ints, recode
 from fairness_adversary.data.contents import Lazy
@@ -21,12 +21,10 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.tables.names import fold, listing
 
 _SERIAL_OF_1970 = 25_569
-_MATCH_BITS = 36
-"""Numbers are equal if they agree to about eleven digits: spreadsheets round off the last few."""
 
 
 def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisions]:
-    """The two tables with the same groups, features and categories, and points in one space.
+    """The two tables with the same groups, strata and features, and points in one space.
 
     Features take the benchmark's names and order. Those that only one table has are left out,
     which the `notes` of both say. A reference that was split at its own median is split at the
@@ -53,39 +51,15 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
             replace(table._contents, features=Lazy.of(shared), shared_encoding=encoding),
             group=group,
             group_names=names,
+            undecided=_respelt(table.undecided, names),
             notes=tuple(dict.fromkeys((*table.notes, *notes))),
+            **strata,
         )
-        for table, group, shared in zip(tables, groups, features, strict=True)
+        for table, group, shared, strata in zip(
+            tables, groups, features, _shared_strata(*tables), strict=True
+        )
     )
     return first, second
-
-
-def match_rows(benchmark: Decisions, reference: Decisions) -> Ints:
-    """For each benchmark row, the position of an equal reference row, or -1. None is used twice.
-
-    Rows are equal in group, shared features and, where both tables have them, decision, truth and
-    score.
-    """
-    benchmark, reference = align(benchmark, reference)
-    pairs = [(benchmark.group, reference.group)]
-    if benchmark.decision is not None and reference.decision is not None:
-        pairs.append((benchmark.decision.astype(np.intp), reference.decision.astype(np.intp)))
-    for ours, theirs in ((benchmark.truth, reference.truth), (benchmark.score, reference.score)):
-        if ours is not None and theirs is not None:
-            pairs.append((_comparable(pd.Series(ours)), _comparable(pd.Series(theirs))))
-    for name, cells in benchmark.features.items():
-        pairs.append((_comparable(cells), _comparable(reference.features[name])))
-
-    kinds = np.zeros(len(benchmark) + len(reference), dtype=np.intp)
-    for pair in pairs:
-        codes, values = pd.factorize(np.concatenate(pair), use_na_sentinel=False)
-        kinds, _ = pd.factorize(kinds * len(values) + codes)
-    # The k-th benchmark row of a kind gets the k-th reference row of that kind.
-    wanted, offered = (
-        pd.Index(side * len(kinds) + pd.Series(side).groupby(side).cumcount().to_numpy())
-        for side in np.split(kinds, [len(benchmark)])
-    )
-    return np.asarray(offered.get_indexer(wanted))
 
 
 def at_threshold_of(lead: Decisions | None, reference: Decisions) -> Decisions:
@@ -110,13 +84,6 @@ def at_threshold_of(lead: Decisions | None, reference: Decisions) -> Decisions:
     )
 
 
-def _comparable(cells: pd.Series) -> NDArray[Any]:
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return np.asarray(cells.array.codes)
-    mantissa, exponent = np.frexp(cells.to_numpy())
-    return np.asarray(np.ldexp(np.round(mantissa * 2**_MATCH_BITS), exponent - _MATCH_BITS - 1))
-
-
 def _shared_groups(
     benchmark: Decisions, reference: Decisions
 ) -> tuple[tuple[str, ...], list[Ints]]:
@@ -135,12 +102,32 @@ def _shared_groups(
             f"The benchmark's groups are {listing(benchmark.group_names)} and the reference's are "
             f"{listing(reference.group_names)}, so they share none. Use the same labels in both."
         )
-    names = dict(zip(keys[1] + keys[0], reference.group_names + benchmark.group_names, strict=True))
+    return _united(
+        (benchmark.group, benchmark.group_names), (reference.group, reference.group_names)
+    )
+
+
+def _shared_strata(benchmark: Decisions, reference: Decisions) -> list[dict[str, Any]]:
+    if benchmark.stratum is None or reference.stratum is None:
+        return [{}, {}]
+    names, codes = _united(
+        (benchmark.stratum, benchmark.stratum_names), (reference.stratum, reference.stratum_names)
+    )
+    return [{"stratum": own, "stratum_names": names} for own in codes]
+
+
+def _united(*sides: tuple[Ints, tuple[str, ...]]) -> tuple[tuple[str, ...], list[Ints]]:
+    """The names that either side has, as the first spells them, and each side's codes for them."""
+    names = {group_key(name): name for _, own in reversed(sides) for name in own}
     position = {key: at for at, key in enumerate(sorted(names))}
     return tuple(names[key] for key in position), [
-        recode(table.group, [position[key] for key in own])
-        for table, own in zip((benchmark, reference), keys, strict=True)
+        recode(codes, [position[group_key(name)] for name in own]) for codes, own in sides
     ]
+
+
+def _respelt(rows: Mapping[str | None, int], names: tuple[str, ...]) -> Mapping[str | None, int]:
+    spelling = {group_key(name): name for name in names} if rows else {}
+    return {name and spelling.get(group_key(name), name): n for name, n in rows.items()}
 
 
 def _shared_features(

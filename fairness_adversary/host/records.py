@@ -32,6 +32,8 @@ class Context:
     n_resamples: int = 999
     #: The groups' shares were set by design, so they are no evidence.
     stratified: bool = False
+    #: The codes of groups that are too small to count in the gap.
+    left_out: tuple[int, ...] = ()
     #: A test should also compare each pair of groups.
     pairwise: bool = False
 

@@ -9,9 +9,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fairness_adversary.measuring.estimates import Estimate
 
 Floats = NDArray[np.float64]
 
@@ -24,9 +27,15 @@ class GapPower:
     """For one rate: what the benchmark shows in each group, and on how many rows."""
 
     shown: Floats
-    counted: NDArray[np.intp]
+    #: With units, the number of independent rows that would be as precise.
+    counted: Floats
     benchmark_rows: int
     alpha: float
+
+    @classmethod
+    def of(cls, estimates: Sequence[Estimate], benchmark_rows: int, alpha: float) -> Self:
+        shown, counted = np.transpose([(e.defined_value, e.trials or e.rows) for e in estimates])
+        return cls(shown, counted, benchmark_rows, alpha)
 
     def power(self, true: Floats, reference_rows: float) -> float:
         """The chance of rejecting, with these true rates and the benchmark's group shares."""

@@ -10,17 +10,22 @@ from fairness_adversary.wording import percent
 
 
 def _too_small(gap: float, power: float, group: str, rows: int, n_groups: int) -> str:
-    otherwise = ", or leave it out with --keep-group" if n_groups > 2 else ""
+    otherwise = ", or leave it out with --min-share" if n_groups > 2 else ""
     return (
         f"The benchmark is too small for any reference to expose a hidden gap of {gap:g} with a "
-        f"power of at least {percent(power)}. Demand a larger one, above all of group {group!r} "
-        f"({rows:,} rows){otherwise}."
+        f"power of at least {percent(power)}. If it is a sample, ask for more rows, above all of "
+        f"group {group!r} ({rows:,} rows){otherwise}. If it is said to hold every record, no "
+        "reference is needed: check it against a trusted total, with draw and verify."
     )
 
 
 SENTENCES: Sentences = {
     "reference_too_small": "Any gap can hide behind {rows:,} trusted rows and this benchmark.",
     "benchmark_too_small": _too_small,
+    "whole_units": "Draw whole units, which have {rows:.1f} rows on average.",
+    "gap_in_all_strata": (
+        "This is for a gap that all strata share. A gap in only some of them takes more rows."
+    ),
     "random_reference": (
         "The reference is taken to be a random sample with the benchmark's group shares."
     ),

@@ -1,5 +1,6 @@
 """The results of `detect` and `plan`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +35,24 @@ class ComparedGroup:
     estimated: float | None
     estimated_interval: Interval | None
     reason: str | None
+    #: Under `min_share`: listed, but no part of the gap or the ratio.
+    left_out: bool = False
+    #: The population's rows that the benchmark lacks, if the population is known.
+    missing_rows: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class KindOfRow:
+    """The rows that share their values in some columns, where the population is known."""
+
+    #: By column. None is a blank.
+    values: Mapping[str, str | None]
+    benchmark_rows: int
+    population_rows: int
+    #: Negative if the benchmark has more than there are.
+    missing_rows: int
+    #: What a random sample of the benchmark's size holds on average.
+    expected_rows: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +72,7 @@ class DetectResult(Result):
     shown_ratio: float | None
     estimated_gap: float | None
     estimated_gap_interval: Interval | None
-    #: "reference" for its own decisions, "model" for the caller's, or the name of a detector.
+    #: "reference" or "totals" for their decisions, "model" for the caller's, or a detector's name.
     estimated_from: str | None
     #: A toolkit metric's own figure on each table.
     shown_value: float | None
@@ -69,6 +88,11 @@ class DetectResult(Result):
     advice: str | None
     #: The least ratio that the truth must be shown to reach, if the benchmark does. 0 for none.
     bar: float = 0.0
+    #: The trusted decisions' gap and ratio with their blanks filled in at worst, if they have any.
+    worst_gap: float | None = None
+    worst_ratio: float | None = None
+    #: The benchmark against the totals, or against a reference that is the population.
+    kinds: tuple[KindOfRow, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,11 @@
 """`plan`: how many trusted rows must I demand?"""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fairness_adversary.checks import check_count, check_share
-from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.toolkits import to_decisions
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
@@ -14,7 +14,9 @@ from fairness_adversary.measuring.power import MOST_ROWS, GapPower
 from fairness_adversary.reports import worded
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import PlanPoint, PlanResult
-from fairness_adversary.verbs.detect.suite import GAP_SHARE
+from fairness_adversary.verbs.detect.design import readied
+from fairness_adversary.verbs.detect.suite import gap_alpha
+from fairness_adversary.verbs.detect.views import Views
 from fairness_adversary.verbs.provenance import record
 from fairness_adversary.wording import spoken
 
@@ -29,21 +31,44 @@ def plan(
     power: float = 0.8,
     alpha: float = 0.05,
     criterion: str = "demographic_parity",
+    min_share: float = 0.0,
 ) -> PlanResult:
     """The trusted rows with decisions that let `detect` expose a hidden gap, or the reverse.
 
-    `decisions` is the benchmark in hand, and `hidden_gap` (0.1 by default) is how much wider
-    the true gap is than it shows. Give `reference_rows` instead to learn what can hide.
+    Parameters
+    ----------
+    decisions : Decisions, or a toolkit's dataset
+        The benchmark in hand. It may have counts, units and strata, but no weights.
+    hidden_gap : float, optional
+        How much wider the true gap may be than the benchmark shows; 0.1 by default.
+    reference_rows : int, optional
+        In place of `hidden_gap`: ask what can hide behind so many trusted rows.
+    power : float
+        The chance of exposing the gap.
+    alpha : float
+        The chance of a false alarm that `detect` will be given.
+    criterion : str
+        "demographic_parity", "equal_opportunity" or "equalized_odds": the rates to compare.
+    min_share : float
+        Groups with less than this share of the benchmark are left out, as in `detect`.
+
+    Returns
+    -------
+    PlanResult
+        Its `reference_rows` is None if the benchmark is too small for any reference to help.
     """
-    decisions = to_decisions(decisions)
-    require_groups(decisions)
+    given, rates = to_decisions(decisions), find_criterion(criterion).rates
+    require_groups(given)
+    decisions = readied(given, rates, "benchmark")
+    views = Views(decisions, None, rates, check_share("min_share", min_share, closed=True))
+    views.require_two_groups()
     check_share("power", power)
     check_share("alpha", alpha)
     if hidden_gap is not None and reference_rows is not None:
         raise InputError("Give a hidden gap or a number of reference rows, not both.")
     options: dict[str, Any] = {"hidden_gap": hidden_gap, "reference_rows": reference_rows}
-    options |= {"power": power, "alpha": alpha, "criterion": criterion}
-    models = _models(decisions, criterion, alpha)
+    options |= {"power": power, "alpha": alpha, "criterion": criterion, "min_share": min_share}
+    models = list(_models(views, alpha))
 
     def gap_for(rows: int) -> float | None:
         gaps = [model.gap_exposed(rows, power) for model in models]
@@ -60,8 +85,8 @@ def plan(
             raise InputError(f"A further gap of {hidden_gap:g} would put the true gap above 1.")
         needed = [model.rows_to_expose(model.hiding(hidden_gap), power) for model in models]
         if None in needed:
-            sizes = tally_groups(decisions).sum(axis=1)
-            scarce = {"group": decisions.group_names[sizes.argmin()], "rows": sizes.min()}
+            sizes = tally_groups(decisions).sum(axis=1)[views.compared]
+            scarce = {"group": views.overall.names[sizes.argmin()], "rows": sizes.min()}
             reason = Reason(
                 "benchmark_too_small", gap=hidden_gap, power=power, n_groups=len(sizes), **scarce
             )
@@ -69,13 +94,14 @@ def plan(
             reference_rows = max(rows or 0 for rows in needed)
     result = PlanResult(
         notes=(*decisions.notes, Reason("random_reference")),
-        provenance=record(None, options, {"benchmark": decisions}, uses_features=False),
+        caveats=tuple(_caveats(views)),
+        provenance=record(None, options, {"benchmark": given}, uses_features=False),
         reference_rows=reference_rows,
         hidden_gap=hidden_gap,
         power=power,
         alpha=alpha,
         criterion=criterion,
-        benchmark_rows=len(decisions),
+        benchmark_rows=decisions.n_rows,
         smallest_gap=gap_for(MOST_ROWS),
         reason=reason,
         curve=tuple(PlanPoint(reference_rows=rows, hidden_gap=gap_for(rows)) for rows in _CURVE),
@@ -83,14 +109,22 @@ def plan(
     return worded(result)
 
 
-def _models(decisions: Decisions, criterion: str, alpha: float) -> list[GapPower]:
-    rates = find_criterion(criterion).rates
-    models = []
-    for name, rate in rates.items():
-        estimates = rate.estimates(decisions)
-        for group, estimate in zip(decisions.group_names, estimates, strict=True):
+def _models(views: Views, alpha: float) -> Iterator[GapPower]:
+    benchmark, overall = views.benchmark, views.overall
+    for name, estimates in overall.shown.items():
+        for group, estimate in zip(overall.names, estimates, strict=True):
             if estimate.value is None:
                 raise InputError(f"Group {group!r} has no {spoken(name)}: {estimate.reason}.")
-        shown, counted = (np.array([getattr(e, f) for e in estimates]) for f in ("value", "rows"))
-        models.append(GapPower(shown, counted, len(decisions), alpha * GAP_SHARE / len(rates)))
-    return models
+        level = gap_alpha(alpha, benchmark, len(overall.shown))
+        yield GapPower.of(estimates, benchmark.n_rows, level)
+
+
+def _caveats(views: Views) -> Iterator[str]:
+    benchmark = views.benchmark
+    if benchmark.unit is not None:
+        yield Reason("whole_units", rows=len(benchmark) / len(np.unique(benchmark.unit)))
+    if len(benchmark.stratum_names) > 1:
+        yield Reason("gap_in_all_strata")
+    if names := [repr(benchmark.group_names[group]) for group in views.left_out]:
+        yield Reason("groups_left_out", names=names, share=views.min_share)
+    yield from benchmark.warnings

@@ -6,6 +6,7 @@ group is not flagged.
 
 import fairness_adversary as fa
 from fairness_adversary_detectors.audits import HardenedAudit, PaperAudit
+from fairness_adversary_detectors.columns import columns
 from fairness_adversary_detectors.counts import group_shares, table
 from fairness_adversary_detectors.coverage import Coverage
 from fairness_adversary_detectors.distance import DistanceTest
@@ -24,6 +25,7 @@ def fairness_detectors() -> dict[str, fa.Detector]:
         "surrogate": Surrogate(model="linear"),
         "surrogate-boosted": Surrogate(model="boosted"),
         "coverage": Coverage(),
+        "columns": columns,
         "ks": DistanceTest(distance="ks", max_rows=1000),
         "wasserstein": DistanceTest(distance="wasserstein"),
         "distance": DistanceTest(),

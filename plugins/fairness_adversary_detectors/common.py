@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -30,16 +31,25 @@ def needs(holding: str) -> Callable[[F], F]:
     return declare
 
 
+def honours(*roles: str) -> Callable[[F], F]:
+    """Declare the roles that a detector which is a function allows for."""
+
+    def declare(detector: F) -> F:
+        detector.honours = roles  # type: ignore[attr-defined]
+        return detector
+
+    return declare
+
+
 def one_thread() -> AbstractContextManager[Any]:
     """The work here is small, and its answer must not depend on the number of cores."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=1)
+    limit: AbstractContextManager[Any] = _thread_pools("sklearn" in sys.modules).limit(limits=1)
     return limit
 
 
 @cache
-def _thread_pools() -> Any:
-    # Finding the pools is slow, so it is done once, after scikit-learn has loaded its own.
-    import sklearn.ensemble  # noqa: F401
+def _thread_pools(with_sklearn: bool) -> Any:
+    """Finding the pools is slow, so it is done again only when scikit-learn has added its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -49,8 +59,19 @@ def shared_strata(
     benchmark_keys: NDArray[Any], reference_keys: NDArray[Any]
 ) -> Iterator[tuple[int, Positions, Positions]]:
     """Each key that both tables have, with its rows in either."""
-    for key in np.intersect1d(np.unique(benchmark_keys), np.unique(reference_keys)):
-        yield int(key), np.flatnonzero(benchmark_keys == key), np.flatnonzero(reference_keys == key)
+    ours, theirs = _rows_by_key(benchmark_keys), _rows_by_key(reference_keys)
+    return ((key, rows, theirs[key]) for key, rows in ours.items() if key in theirs)
+
+
+def _rows_by_key(keys: NDArray[Any]) -> dict[int, Positions]:
+    order = np.argsort(keys, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    return {int(keys[rows[0]]): rows for rows in parts if len(rows)}
+
+
+def varying(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Without the constant columns, which within one group include all those of the groups."""
+    return np.ascontiguousarray(points[:, (points != points[0]).any(axis=0)])
 
 
 def group_label(table: fa.Decisions, code: int) -> str:

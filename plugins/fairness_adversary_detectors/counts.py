@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_detectors.common import group_label, needs
+from fairness_adversary_detectors.common import group_label, honours, needs
 from fairness_adversary_permutation import permutation_pvalue, shuffle_table
 
 _DECISIONS = ("unfavourable decisions", "favourable decisions")
@@ -17,6 +17,7 @@ _OUTCOMES = (
 
 
 @needs("decisions")
+@honours("count")
 def table(
     benchmark: fa.Decisions,
     reference: fa.Decisions,
@@ -53,6 +54,7 @@ def table(
 
 
 @needs("features")
+@honours("count")
 def group_shares(
     benchmark: fa.Decisions,
     reference: fa.Decisions,
@@ -65,7 +67,7 @@ def group_shares(
         raise fa.NotApplicable("The sample is stratified, so its group shares were chosen.")
     n_strata = len(benchmark.group_names) + 1
     counts = np.array(
-        [np.bincount(t.group + 1, minlength=n_strata) for t in (benchmark, reference)]
+        [np.bincount(t.group + 1, t.count, n_strata) for t in (benchmark, reference)], dtype=np.intp
     )
     residuals = _residuals(shuffle_table(counts, context.n_resamples, rng))
     stratum = int(np.abs(residuals[0, 0]).argmax())

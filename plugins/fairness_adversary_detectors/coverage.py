@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 import fairness_adversary as fa
 from fairness_adversary_detectors.common import (
+    Positions,
     group_label,
     one_thread,
     require_features,
@@ -16,12 +17,15 @@ from fairness_adversary_detectors.common import (
     shared_strata,
     subsampling_note,
     thin,
+    varying,
 )
 
 #: A row counts as no further away than the neighbour by which it expects this many benchmark rows.
 _EXPECTED_NEIGHBOURS = 16
 #: More reference rows than this for each benchmark row add cost, and next to no power.
 _MOST_REFERENCE_ROWS_EACH = 3
+#: Distances are worked out so many at a time, which stay in the cache.
+_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,8 @@ class Coverage:
             return sum((pool.permuted(count, rng) for pool in pools.values()), np.zeros(count))
 
         observed = sum(pool.observed for pool in pools.values())
-        pvalue = sequential_pvalue(observed, permute, context.n_resamples, batch=128)
-        excess = {group: p.observed - p.permuted(16, rng).mean() for group, p in pools.items()}
-        worst = max(excess, key=excess.__getitem__)
+        pvalue = sequential_pvalue(observed, permute, context.n_resamples, batch=64)
+        worst = max(pools, key=lambda group: pools[group].excess)
         return fa.Evidence(
             statistic=observed,
             pvalue=pvalue,
@@ -77,35 +80,73 @@ class Coverage:
 
 
 class _Pool:
-    """One group's rows from both tables. Neighbours are found once, and serve every shuffle."""
+    """One group's rows from both tables, with equal rows merged into one point.
+
+    Neighbours are found once, and serve every shuffle. The points are sorted, so that nothing
+    depends on which table a row came from.
+    """
 
     def __init__(self, ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> None:
-        from sklearn.neighbors import NearestNeighbors
-
-        points = np.vstack([ours, theirs])
-        self.is_reference = np.arange(len(points)) >= len(ours)
-        reach = min(len(points) - 1, int(_EXPECTED_NEIGHBOURS * len(points) / len(ours)))
-        with one_thread():
-            distances, self.neighbours = (
-                NearestNeighbors(n_neighbors=reach, algorithm="brute").fit(points).kneighbors()
-            )
-        # The rounding makes equal distances equal, so the order among ties cannot matter.
-        self.steps = np.diff((distances**2).round(7), axis=1, prepend=0)
-        self.observed = float(self._statistics(self.is_reference[:, None])[0])
+        points, point_of_row = _distinct(varying(np.vstack([ours, theirs])))
+        self.copies, self.n_ours = np.bincount(point_of_row), len(ours)
+        reach = min(len(points) - 1, int(_EXPECTED_NEIGHBOURS * len(point_of_row) / len(ours)))
+        self.neighbours, squares = _nearest(points, reach)
+        #: What a point adds if the first k of itself and its neighbours hold no benchmark row.
+        self.costs = np.pad(squares * self.copies[:, None], ((0, 0), (1, 0)))
+        held = np.bincount(point_of_row[: len(ours)], minlength=len(points))
+        self.observed = float(self._statistics(held[None])[0])
+        #: How far that lies above the mean of the latest shuffles.
+        self.excess = 0.0
 
     def permuted(self, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
-        shuffles = rng.permuted(np.tile(self.is_reference, (count, 1)), axis=1)
-        return self._statistics(np.ascontiguousarray(shuffles.T))
+        held = rng.multivariate_hypergeometric(self.copies, self.n_ours, count, method="count")
+        statistics = self._statistics(held)
+        self.excess = self.observed - float(statistics.mean())
+        return statistics
 
-    def _statistics(self, is_reference: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """For labellings of shape (row, shuffle), walk each row's neighbours from the nearest."""
-        totals = np.zeros(is_reference.shape[1])
-        rows, searching = np.arange(len(is_reference)), is_reference
-        for rank in range(self.neighbours.shape[1]):
-            totals += np.einsum("r,rs->s", self.steps[rows, rank], searching)
-            searching = searching & is_reference[self.neighbours[rows, rank]]
-            alive = searching.any(axis=1)
-            rows, searching = rows[alive], searching[alive]
-            if not len(rows):
+    def _statistics(self, held: NDArray[np.int64]) -> NDArray[np.float64]:
+        """From the benchmark's rows at each point, of shape (shuffle, point)."""
+        empty = np.ascontiguousarray((held == 0).T)
+        depths = np.zeros(empty.shape, dtype=np.min_scalar_type(self.costs.shape[1]))
+        searching = empty.copy()
+        for neighbours in self.neighbours:
+            depths += searching.view(np.uint8)
+            searching &= empty.take(neighbours, axis=0)
+            if not searching.any():
                 break
-        return totals
+        starts = np.arange(0, self.costs.size, self.costs.shape[1])
+        return np.asarray(self.costs.take(starts[:, None] + depths).sum(axis=0))
+
+
+def _distinct(points: NDArray[np.float64]) -> tuple[NDArray[np.float64], Positions]:
+    """The distinct points, and which of them each row is."""
+    if not points.size:
+        return points[:1], np.zeros(len(points), dtype=np.intp)
+    as_bytes = points.view(f"V{points[0].nbytes}").ravel()
+    _, first, point_of_row = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return points[first], point_of_row
+
+
+def _nearest(points: NDArray[np.float64], reach: int) -> tuple[Positions, NDArray[np.float64]]:
+    """Each point's nearest others, as (rank, point), and their squared distances, transposed."""
+    n_points = len(points)
+    centred = points - points.mean(axis=0)
+    norms, ones = (centred**2).sum(axis=1), np.ones(n_points)
+    left, right = np.c_[-2 * centred, norms, ones], np.c_[centred, ones, norms].T.copy()
+    # Floats from zero up sort as their bits do. With a point's number in the lowest bits, a plain
+    # partition finds the neighbours, several times faster than argpartition.
+    number_bits, numbers = (1 << n_points.bit_length()) - 1, np.arange(n_points)
+    nearest = np.empty((n_points, reach), dtype=np.int64)
+    with one_thread():
+        for rows in np.array_split(numbers, n_points**2 // _BLOCK + 1):
+            squares = left[rows] @ right
+            squares[np.arange(len(rows)), rows] = np.inf
+            keys = squares.view(np.int64)
+            keys &= ~number_bits
+            keys |= numbers
+            keys.partition(reach, axis=1)
+            nearest[rows] = keys[:, :reach]
+    nearest.sort(axis=1)
+    # The rounding makes equal distances equal, so that equal statistics tie.
+    squares = (nearest & ~number_bits).view(np.float64).round(7)
+    return (nearest & number_bits).T.copy(), squares

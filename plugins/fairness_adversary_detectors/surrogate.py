@@ -17,6 +17,7 @@ from fairness_adversary_detectors.common import (
     shared_strata,
     subsampling_note,
     thin,
+    varying,
 )
 from fairness_adversary_permutation import permutation_pvalue, shuffle_table
 
@@ -30,6 +31,9 @@ _LEVELS = 32
 #: A stealthy attacker keeps the features' means right, so what those explain of a prediction is
 #: mostly noise. For each model: how much of it to discount, and that view's share of alpha.
 _VIEWS = {"linear": {0.0: 1.0}, "boosted": {0.7: 0.8, 0.0: 0.2}}
+#: The share of the decisions' variance that a model must explain to estimate anything.
+_LEAST_SKILL = 0.5
+_TOO_FEW = fa.Estimate(value=None, rows=0, reason="it has too few rows in one table")
 #: The truths within which each criterion compares groups.
 _TRUTHS = {"equal_opportunity": (1,), "equalized_odds": (1, 0)}
 
@@ -66,8 +70,9 @@ class Surrogate:
             )
         x, others = benchmark.points[ours], reference.points[theirs]
         strata = _strata(benchmark, ours, reference, theirs, context.criterion)
+        learner = self._learner()
         with one_thread():
-            shown, predicted = _cross_fit(self._learner(), x, decision, others, rng)
+            shown, predicted = _cross_fit(learner, x, decision, others, rng)
             tests = []
             for discount, weight in _VIEWS[self.model].items():
                 squares = []
@@ -82,12 +87,18 @@ class Surrogate:
         pvalue, statistic, most_shifted = min(tests)
         group, a, b = strata[most_shifted]
         estimates: tuple[fa.Estimate, ...] = ()
+        notes = subsampling_note([len(ours), len(theirs)], [len(benchmark), len(reference)])
         if context.metric == fa.Rate(("fp", "tp")) and context.criterion not in _TRUTHS:
-            estimates = tuple(
-                _estimate(predicted[reference.group[theirs] == g], (decision - shown)[mine])
-                for g in range(len(benchmark.group_names))
-                for mine in [benchmark.group[ours] == g]
-            )
+            errors = decision - shown
+            if (skill := 1 - np.mean(errors**2) / decision.var()) >= _LEAST_SKILL:
+                shared = shared_strata(benchmark.group[ours], reference.group[theirs])
+                known = {g: _estimate(predicted[other], errors[own]) for g, own, other in shared}
+                estimates = tuple(known.get(g, _TOO_FEW) for g in range(len(benchmark.group_names)))
+            else:
+                notes += (
+                    f"It explains {max(skill, 0):.0%} of the variance of the decisions, which is "
+                    "too little to estimate the true gap.",
+                )
         return fa.Evidence(
             statistic=float(-statistic),
             pvalue=pvalue,
@@ -96,7 +107,7 @@ class Surrogate:
                 f"{benchmark.group_names[group]!r} would get a favourable decision, and "
                 f"{predicted[b].mean():.1%} of the reference's ({self.model} model)."
             ),
-            notes=subsampling_note([len(ours), len(theirs)], [len(benchmark), len(reference)]),
+            notes=notes,
             estimates=estimates,
         )
 
@@ -167,7 +178,8 @@ def _strata(
 
 def _linear_part(scores: Floats, points: Floats) -> Floats:
     """The least-squares fit on the pooled rows, which no shuffle of them changes."""
-    centred = points - points.mean(axis=0)
+    centred = varying(points)
+    centred -= centred.mean(axis=0)
     slopes = np.linalg.lstsq(centred.T @ centred, centred.T @ scores, rcond=1e-9)[0]
     return np.asarray(centred @ slopes)
 
@@ -185,11 +197,16 @@ def _squared_shift(
     return np.asarray((means[:, 0] - means[:, 1]) ** 2 / (levels.var() * (1 / sizes).sum()))
 
 
-def _estimate(predicted: Floats, residuals: Floats) -> fa.Estimate:
-    """The reference's mean prediction, plus what the model misses on the benchmark."""
-    rows = min(len(predicted), len(residuals))
+def _estimate(predicted: Floats, errors: Floats) -> fa.Estimate:
+    """The reference's mean prediction, plus what the model misses on the benchmark.
+
+    A forger can also choose among rows that the model cannot tell apart, and no number of rows
+    reveals that. So the usual interval is widened by about the model's mean error.
+    """
+    rows = min(len(predicted), len(errors))
     if rows < 2:
-        return fa.Estimate(value=None, rows=rows, reason="it has too few rows in one table")
-    variance = sum(part.var(ddof=1) / len(part) for part in (predicted, residuals))
-    value = float(np.clip(predicted.mean() + residuals.mean(), 0, 1))
-    return fa.Estimate(value=value, rows=rows, standard_error=float(np.sqrt(variance)))
+        return _TOO_FEW
+    variance = sum(part.var(ddof=1) / len(part) for part in (predicted, errors))
+    value = float(np.clip(predicted.mean() + errors.mean(), 0, 1))
+    error = float(np.sqrt(variance) + np.abs(errors).mean() / 2)
+    return fa.Estimate(value=value, rows=rows, standard_error=error, limits=(0.0, 1.0))

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_detectors.common import needs, strongest
+from fairness_adversary_detectors.common import honours, needs, strongest
 from fairness_adversary_permutation import heterogeneity, permutation_pvalue
 
 
 @needs("nothing")
+@honours("count")
 def too_even(
     benchmark: fa.Decisions,
     reference: fa.Decisions | None,

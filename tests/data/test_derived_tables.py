@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fairness_adversary import detect
-from fairness_adversary.data import Decisions, align, match_rows, read_decisions
+from fairness_adversary.data import Decisions, align, read_decisions
+from fairness_adversary.data.matching import matched_rows, row_kinds
 from fairness_adversary.errors import InputError
 
 LOANS = """sex,approved,risk,code,children,income,owner,town
@@ -121,7 +122,7 @@ def test_the_same_rows_saved_differently_align_to_the_same_points(loans, read):
     assert_array_equal(first.points, second.points)
     assert "Left out 'Extra', usable as a feature in the reference only." in first.notes
     assert second.columns[-1].use == "left out"
-    assert match_rows(first, second).tolist() == [0, 1, 2, 3]
+    assert row_kinds(first, second).tolist() == [0, 1, 2, 3] * 2
 
 
 def test_aligned_tables_share_one_scale_and_all_levels():
@@ -135,7 +136,7 @@ def test_aligned_tables_share_one_scale_and_all_levels():
 
 def test_serial_dates_meet_written_ones_and_other_numbers_do_not():
     dates = plain(g=["a", "a"], x=["2024-01-01", "2024-01-03"])
-    assert match_rows(plain(g=["a"], x=[45294]), dates).tolist() == [1]
+    assert row_kinds(*align(plain(g=["a"], x=[45294]), dates)).tolist() == [0, 1, 0]
     assert "x" not in align(dates, plain(g=["a"], x=[3]))[0].features
 
 
@@ -152,7 +153,8 @@ def test_tables_without_a_common_group_are_refused():
 def test_no_reference_row_is_matched_twice():
     benchmark = plain(g=list("aaabb"), x=[1, 1, 1, np.nan, 0.1 + 0.2])
     reference = plain(g=list("baabb"), x=[1, 1, 1, 0.3, np.nan])
-    assert match_rows(benchmark, reference).tolist() == [1, 2, -1, 4, 3]
+    pair = align(reference, benchmark)
+    assert matched_rows(*pair, row_kinds(*pair)).tolist() == [1, 1, 0, 1, 1]
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def honest_pairs(pool, runs, *, oversampled=False):
     ("name", "runs", "level"),
     [
         *((name, 700, 0.05) for name in ("gap", "table", "group-shares", "too-even", "coverage")),
+        ("columns", 65, 0.3),
         *((name, 65, 0.3) for name in ("surrogate", "ks", "distance:distance=energy")),
     ],
 )

@@ -1,12 +1,18 @@
 """Names the features in which a rejected benchmark differs from the reference."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.data.arrays import Floats, Ints
+from fairness_adversary.data.matching import rows_of
 from fairness_adversary.results.base import Reason
+
+#: A z-score, and the facts behind it.
+Shift = tuple[float, dict[str, Any]]
 
 _MOST_NAMED = 3
 _FEWEST_ROWS = 20
@@ -20,48 +26,74 @@ def feature_differences(benchmark: Decisions, reference: Decisions, alpha: float
     """
     from scipy import special
 
+    tables, names = (benchmark, reference), benchmark.group_names
+    # A cell is one group in one table. The first two hold the rows of unknown group.
+    cell = np.concatenate([2 * (t.group.astype(np.intp) + 1) + s for s, t in enumerate(tables)])
+    rows = np.concatenate([rows_of(table) for table in tables]).astype(float)
     dates = {column.name for column in benchmark.columns if column.use == "date"}
     shifts: list[tuple[float, str]] = []
     n_tests = 0
-    for code, group in enumerate(benchmark.group_names):
-        ours, theirs = (table.features[table.group == code] for table in (benchmark, reference))
-        if min(len(ours), len(theirs)) < _FEWEST_ROWS:
-            continue
-        for name in ours.columns:
-            if is_category := isinstance(ours[name].dtype, pd.CategoricalDtype):
-                found = _share_shifts(ours[name], theirs[name])
-            else:
-                found = _mean_shifts(ours[name].dropna(), theirs[name].dropna())
-            n_tests += len(found)
-            if found:
-                z, facts = max(found, key=lambda shift: shift[0])
-                kind = "share" if is_category else "date" if name in dates else "mean"
-                shifts.append((z, Reason(f"{kind}_differs", group=group, column=name, **facts)))
-    bar = -special.ndtri(alpha / 2 / max(n_tests, 1))
+    for name in benchmark.features:
+        cells = pd.concat([table.features[name] for table in tables]).array
+        if isinstance(cells, pd.Categorical):
+            codes, levels = cells.codes + np.intp(1), [None, *cells.categories]
+            found = {"share": _share_shifts(cell, rows, len(names), codes, levels)}
+        else:
+            blank = np.isnan(values := cells.to_numpy())
+            means = _mean_shifts(cell[~blank], rows[~blank], len(names), values[~blank])
+            found = {"date" if name in dates else "mean": means}
+            found["share"] = _share_shifts(cell, rows, len(names), (~blank).astype(np.intp), [None])
+        for kind, by_group in found.items():
+            for group, tests, (z, facts) in by_group:
+                n_tests += tests
+                reason = Reason(f"{kind}_differs", group=names[group], column=name, **facts)
+                shifts.append((z, reason))
+    # A unit's rows move together. At worst, that multiplies a variance by their number.
+    together = [np.bincount(t.unit)[t.unit].mean() for t in tables if t.unit is not None]
+    bar = -special.ndtri(alpha / 2 / max(n_tests, 1)) * np.sqrt(max(together, default=1))
     largest = sorted(shifts, key=lambda shift: -shift[0])[:_MOST_NAMED]
     named = [reason for z, reason in largest if z > bar]
     return named or ([Reason("no_feature_differs")] if n_tests else [])
 
 
-def _mean_shifts(ours: pd.Series, theirs: pd.Series) -> list[tuple[float, dict[str, Any]]]:
-    if min(len(ours), len(theirs)) < _FEWEST_ROWS:
-        return []
-    spread = pd.concat([ours, theirs]).var() * (1 / len(ours) + 1 / len(theirs))
-    if not spread > 0:
-        return []
-    a, b = ours.mean(), theirs.mean()
-    return [(abs(a - b) / np.sqrt(spread), {"ours": a, "theirs": b})]
+def _sums(slots: Ints, amounts: Floats, n_groups: int, width: int = 1) -> Floats:
+    """Of shape (group, table, width)."""
+    sums = np.bincount(slots, amounts, 2 * (n_groups + 1) * width)
+    return sums.reshape(-1, 2, width)[1:].astype(float)
 
 
-def _share_shifts(ours: pd.Series, theirs: pd.Series) -> list[tuple[float, dict[str, Any]]]:
-    a, b = (side.value_counts(sort=False).to_numpy() / len(side) for side in (ours, theirs))
-    pooled = (a * len(ours) + b * len(theirs)) / (len(ours) + len(theirs))
-    spread = pooled * (1 - pooled) * (1 / len(ours) + 1 / len(theirs))
-    expected = np.minimum(pooled, 1 - pooled) * min(len(ours), len(theirs))
-    return [
-        (
-            abs(a[i] - b[i]) / np.sqrt(spread[i]),
-            {"level": ours.cat.categories[i], "ours": a[i], "theirs": b[i]},
-        )
-        for i in np.flatnonzero(expected >= _FEWEST_EXPECTED)
-    ]
+def _mean_shifts(
+    cell: Ints, rows: Floats, n_groups: int, values: Floats
+) -> Iterator[tuple[int, int, Shift]]:
+    """Each group's code, its number of tests, and its shift."""
+    if not len(values) or not (unit := np.abs(values - values[0]).max()):
+        return
+    scaled = (values - values[0]) / unit
+    moments = (_sums(cell, rows * scaled**power, n_groups)[..., 0] for power in range(3))
+    for group, (sizes, sums, squares) in enumerate(zip(*moments, strict=True)):
+        if sizes.min() < _FEWEST_ROWS:
+            continue
+        variance = (squares.sum() - sums.sum() ** 2 / sizes.sum()) / (sizes.sum() - 1)
+        if variance > 1e-12:
+            z = np.ptp(sums / sizes) / np.sqrt(variance * (1 / sizes).sum())
+            ours, theirs = values[0] + unit * sums / sizes
+            yield group, 1, (z, {"ours": ours, "theirs": theirs})
+
+
+def _share_shifts(
+    cell: Ints, rows: Floats, n_groups: int, codes: Ints, levels: list[str | None]
+) -> Iterator[tuple[int, int, Shift]]:
+    """The same for the level that shifts most. Codes beyond the `levels` are not tested."""
+    width = len(levels) + 1
+    for group, counts in enumerate(_sums(cell * width + codes, rows, n_groups, width)):
+        if (sizes := counts.sum(axis=1)).min() < _FEWEST_ROWS:
+            continue
+        ours, theirs = counts[:, :-1] / sizes[:, None]
+        pooled = counts[:, :-1].sum(axis=0) / sizes.sum()
+        tested = np.flatnonzero(np.minimum(pooled, 1 - pooled) * sizes.min() >= _FEWEST_EXPECTED)
+        if len(tested):
+            spread = (pooled * (1 - pooled))[tested] * (1 / sizes).sum()
+            scores = np.abs(ours - theirs)[tested] / np.sqrt(spread)
+            at = tested[scores.argmax()]
+            facts = {"level": levels[at], "ours": ours[at], "theirs": theirs[at]}
+            yield group, len(tested), (scores.max(), facts)

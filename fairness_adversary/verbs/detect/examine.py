@@ -1,17 +1,27 @@
 """Reaches the verdict. `detect` explains it; `stress` only counts it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fairness_adversary.data import Decisions, align
+from fairness_adversary.data.matching import without_rows
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import Verdict
 from fairness_adversary.seeds import Seeds
-from fairness_adversary.verbs.detect.reference import is_copied_from, remainder
+from fairness_adversary.verbs.detect.design import readied, require_comparable
+from fairness_adversary.verbs.detect.overlap import copied_rows
+from fairness_adversary.verbs.detect.reference import remainder
 from fairness_adversary.verbs.detect.suite import Findings, Suite, run_suite
-from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, doubt
+from fairness_adversary.verbs.detect.totals import give_true_values
+from fairness_adversary.verbs.detect.verdict import Tolerances, doubt
+from fairness_adversary.verbs.detect.views import Views
+
+#: What rules out an all-clear although more reference rows would not help, and what to do.
+Objection = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -24,10 +34,12 @@ class Examination:
     #: The tables that the detectors compared, aligned with each other.
     benchmark: Decisions
     compared: Decisions | None
-    #: The whole reference, aligned too, and the metric in either table.
+    #: The whole reference, aligned too.
     reference: Decisions | None
-    shown: Parts
-    trusted: Parts | None
+    #: The metric in the benchmark, and in the reference or the totals.
+    views: Views
+    #: The reference's rows that may be copies of the benchmark's.
+    copies: int
 
 
 def examine(
@@ -39,11 +51,17 @@ def examine(
     seeds: Seeds,
     *,
     reference_is_population: bool = False,
+    totals: Decisions | None = None,
+    verdict_only: bool = False,
 ) -> Examination:
-    compared = reference
-    objection: tuple[str, str] | None = None
+    """`verdict_only` skips the work that cannot change the verdict, and the findings from it."""
+    parts = parts_of(context.metric, context.metric_name)
+    benchmark, compared = readied(benchmark, parts, "benchmark"), None
+    objection: Objection | None = None
     if reference is not None:
-        benchmark, reference = align(benchmark, reference)
+        require_comparable(benchmark, reference)
+        measured = {} if reference.decision is None else parts
+        benchmark, reference = align(benchmark, readied(reference, measured, "reference"))
         compared = reference
         if reference_is_population:
             compared, strangers = remainder(benchmark, reference)
@@ -51,36 +69,73 @@ def examine(
                 benchmark, compared = align(benchmark, compared)
             if strangers:
                 objection = Reason("strangers", rows=strangers), Reason("trace_strangers")
-    parts = parts_of(context.metric, context.metric_name)
+    views, unmeasured = _views(benchmark, reference, totals, parts, tolerances.min_share)
+    views.require_two_groups()
+    small = {views.benchmark.group_names[group] for group in views.left_out}
+    left_out = tuple(g for g, name in enumerate(benchmark.group_names) if name in small)
+    findings = run_suite(
+        suite,
+        benchmark,
+        compared,
+        replace(context, left_out=left_out),
+        tolerances.alpha,
+        seeds,
+        verdict_only=verdict_only,
+    )
 
-    def measure(table: Decisions, *, scored: bool = True) -> Parts:
-        table = table if scored or table.score is None else replace(table, score=None)
-        return {name: part.estimates(table) for name, part in parts.items()}
-
-    shown, trusted = measure(benchmark), None
-    if reference is not None and reference.decision is not None:
-        try:
-            # A metric may fall back on decisions, and must then do so in both tables.
-            scored = benchmark.score is not None and reference.score is not None
-            trusted = measure(reference, scored=scored)
-            if benchmark.score is not None and not scored:
-                shown = measure(benchmark, scored=False)
-        except InputError as error:
-            objection = Reason("reference_unmeasured"), str(error)
-
-    findings = run_suite(suite, benchmark, compared, context, tolerances.alpha, seeds)
-    verdict: Verdict = "unrepresentative"
     reason = remedy = None
     if not findings.rejects:
-        reason, remedy = objection or (
-            doubt(benchmark.group_names, shown, trusted, tolerances),
-            None,
-        )
-        if not reason and reference is not None and is_copied_from(reference, benchmark):
-            reason, remedy = Reason("reference_copied"), Reason("other_source")
-        elif not reason and findings.pvalue is None:
-            reason, remedy = Reason("nothing_tested"), Reason("other_detectors")
-        verdict = "inconclusive" if reason else "consistent"
+        objection = objection or unmeasured or _undecided(views)
+        source = "totals" if views.exact else "reference"
+        reason, remedy = objection or (doubt(views, tolerances, source), None)
+    copies, settled = 0, verdict_only and (findings.rejects or reason)
+    if views.trusted is not None and not (views.exact or reference_is_population or settled):
+        copied = copied_rows(views.benchmark, views.trusted, seeds.stream("overlap"))
+        copies = int(copied.sum())
+        if copies and not findings.rejects and not objection:
+            # The rest need not be a random sample, so it must clear as well as the whole does.
+            rest = without_rows(views.trusted, copied)
+            if rest is None or doubt(replace(views, trusted=rest), tolerances):
+                copy = Reason("reference_copied", others=views.trusted.n_rows - copies)
+                reason, remedy = Reason.several([copy, reason or copy]), Reason("other_source")
+    if not reason and findings.pvalue is None:
+        reason, remedy = Reason("nothing_tested"), Reason("other_detectors")
+    verdict: Verdict = "inconclusive" if reason else "consistent"
+    if findings.rejects:
+        verdict = "unrepresentative"
     return Examination(
-        verdict, reason, remedy, findings, benchmark, compared, reference, shown, trusted
+        verdict, reason, remedy, findings, benchmark, compared, reference, views, copies
     )
+
+
+def _views(
+    benchmark: Decisions,
+    reference: Decisions | None,
+    totals: Decisions | None,
+    parts: Mapping[str, Any],
+    min_share: float,
+) -> tuple[Views, Objection | None]:
+    """Against the best source of true values, and why a source with decisions is none."""
+    if totals is not None and give_true_values(totals, benchmark, parts):
+        return Views(*align(benchmark, totals), parts, min_share, exact=True), None
+    alone = Views(benchmark, None, parts, min_share)
+    _ = alone.whole  # A benchmark that cannot be measured is an error.
+    if reference is None or reference.decision is None:
+        if totals is not None and totals.decision is not None:
+            return alone, (Reason("totals_unmeasured"), Reason("finer_totals"))
+        return alone, None
+    if (benchmark.score is None) != (reference.score is None):
+        # A metric may fall back on decisions, and must then do so in both tables.
+        benchmark, reference = replace(benchmark, score=None), replace(reference, score=None)
+    views = Views(benchmark, reference, parts, min_share)
+    try:
+        _ = views.whole
+    except InputError as error:
+        return alone, (Reason("reference_unmeasured"), str(error))
+    return views, None
+
+
+def _undecided(views: Views) -> Objection | None:
+    if names := views.undecided_groups:
+        return Reason("group_undecided", group=names[0]), Reason("fill_blanks")
+    return None

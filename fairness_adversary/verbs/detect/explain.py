@@ -1,35 +1,34 @@
-"""Puts numbers to a verdict: the true gap, what differs, and what to demand."""
+"""Puts numbers to a verdict: the true gap, and what differs."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fairness_adversary.measuring.estimates import (
-    FEWEST_ROWS,
-    Estimate,
-    Interval,
-    difference_bounds,
-)
-from fairness_adversary.measuring.power import GapPower
+from fairness_adversary.data import Decisions
+from fairness_adversary.measuring.estimates import Estimate, Interval, difference_bounds
 from fairness_adversary.results.base import Reason
-from fairness_adversary.results.detect import ComparedGroup
+from fairness_adversary.results.detect import ComparedGroup, KindOfRow
 from fairness_adversary.verbs.detect.differences import feature_differences
 from fairness_adversary.verbs.detect.examine import Examination
-from fairness_adversary.verbs.detect.suite import GAP_SHARE
-from fairness_adversary.verbs.detect.verdict import Parts, Tolerances, rows_to_clear
+from fairness_adversary.verbs.detect.views import Parts
+
+_MOST_NAMED = 5
 
 
 def best_estimates(examination: Examination) -> tuple[Parts | None, str | None]:
     """The metric in the population, and what says so: trusted decisions, or else a detector."""
-    if examination.trusted is not None:
-        return examination.trusted, "reference"
+    whole = examination.views.whole
+    if whole.trusted is not None:
+        return whole.trusted, "totals" if examination.views.exact else "reference"
     offers = {name: e for name, e in examination.findings.evidence.items() if e.estimates}
-    if not offers or len(examination.shown) > 1:
+    # A detector that was not given the whole population cannot speak of it.
+    partial = examination.compared is not examination.reference
+    if not offers or partial or examination.benchmark.unit is not None or len(whole.shown) > 1:
         return None, None
     # Ties at the smallest attainable p-value go to the larger statistic.
     name = min(offers, key=lambda name: (offers[name].pvalue, -(offers[name].statistic or 0)))
-    return dict.fromkeys(examination.shown, offers[name].estimates), name
+    return dict.fromkeys(whole.shown, offers[name].estimates), name
 
 
 def gap_interval(parts: Parts, alpha: float) -> Interval | None:
@@ -46,77 +45,66 @@ def gap_interval(parts: Parts, alpha: float) -> Interval | None:
 
 
 def compared_groups(
-    examination: Examination, estimated: Parts | None, alpha: float
+    examination: Examination, estimated: Parts | None, alpha: float, *, is_population: bool
 ) -> Iterator[ComparedGroup]:
     def interval(estimate: Estimate) -> Interval | None:
         return None if estimate.value is None else estimate.bounds(alpha / 2)
 
-    benchmark, reference = examination.benchmark, examination.reference
+    views = examination.views
+    other = views.trusted if views.exact else examination.reference
+    ours, left_out = _group_sizes(views.benchmark), set(views.left_out)
+    theirs = [0] * len(ours) if other is None else _group_sizes(other)
     unknown = Estimate(value=None, rows=0, reason=Reason("unestimated"))
-    for metric, shown in examination.shown.items():
-        for group, name in enumerate(benchmark.group_names):
+    for metric, shown in views.whole.shown.items():
+        for group, name in enumerate(views.whole.names):
             true = estimated[metric][group] if estimated else unknown
             yield ComparedGroup(
                 name=name,
                 metric=metric,
-                benchmark_rows=int((benchmark.group == group).sum()),
-                reference_rows=0 if reference is None else int((reference.group == group).sum()),
+                benchmark_rows=ours[group],
+                reference_rows=theirs[group],
                 shown=shown[group].value,
                 shown_interval=interval(shown[group]),
                 estimated=true.value,
                 estimated_interval=interval(true),
                 reason=shown[group].reason or true.reason,
+                left_out=group in left_out,
+                missing_rows=theirs[group] - ours[group] if is_population or views.exact else None,
             )
 
 
-def what_differs(examination: Examination, alpha: float) -> tuple[str, ...]:
-    findings = examination.findings
+def _group_sizes(table: Decisions) -> list[int]:
+    sizes = np.bincount(table.group + 1, table.count, len(table.group_names) + 1)
+    return [int(size) for size in sizes[1:]]
+
+
+def what_differs(
+    examination: Examination,
+    groups: Sequence[ComparedGroup],
+    kinds: Sequence[KindOfRow],
+    alpha: float,
+) -> Iterator[str]:
+    findings, reference = examination.findings, examination.reference
     rejecting = [detection.name for detection in findings.detections if detection.rejects]
-    sentences = [
-        findings.evidence[name].finding or Reason("detector_rejects", name=name)
-        for name in rejecting
-    ]
-    if rejecting and examination.compared is not None:
-        sentences += feature_differences(examination.benchmark, examination.compared, alpha)
-    return tuple(sentences)
-
-
-def what_to_demand(
-    examination: Examination, tolerances: Tolerances, *, reference_is_population: bool
-) -> tuple[int | None, str]:
-    """For an inconclusive verdict: the trusted rows that should settle it, and the advice."""
-    if examination.remedy:
-        return None, examination.remedy
-    shown, trusted = examination.shown, examination.trusted
-    if reference_is_population and trusted is not None:
-        return None, Reason("assess_population")
-    if any(estimate.rows < FEWEST_ROWS for part in shown.values() for estimate in part):
-        return None, Reason("more_of_group")
-    if_honest = rows_to_clear(shown, len(examination.benchmark), shown, tolerances)
-    if if_honest is None:
-        return None, Reason("tolerances_unreachable")
-    rows: int | None = if_honest
-    if trusted is not None and examination.reference is not None:
-        in_hand = len(examination.reference)
-        if_not = _rows_if_reference_is_right(examination, trusted, in_hand, tolerances)
-        rows = min((n for n in (if_honest, *if_not) if n and n > in_hand), default=None)
-        if rows is None and any(e.rows < FEWEST_ROWS for part in trusted.values() for e in part):
-            return if_honest, Reason("more_of_every_group", rows=if_honest)
-    if rows is None:
-        return None, Reason("larger_benchmark")
-    return rows, Reason("more_trusted_rows", rows=rows)
-
-
-def _rows_if_reference_is_right(
-    examination: Examination, trusted: Parts, in_hand: int, tolerances: Tolerances
-) -> Iterator[int | None]:
-    """The rows at which the reference's values would clear the benchmark, or expose it."""
-    shown = examination.shown
-    yield rows_to_clear(trusted, in_hand, shown, tolerances)
-    for part, claims in shown.items():
-        if all(e.trials and e.value is not None for e in (*claims, *trusted[part])):
-            values, true = (np.array([e.value for e in side]) for side in (claims, trusted[part]))
-            counted = np.array([estimate.trials for estimate in claims])
-            alpha = tolerances.alpha * GAP_SHARE / len(shown)
-            model = GapPower(values, counted, len(examination.benchmark), alpha)
-            yield model.rows_to_expose([true], power=0.8)
+    if not rejecting:
+        return
+    # Detectors that met the rest of a population would quote its figures as the reference's.
+    met_the_rest = examination.compared is not reference
+    for name in rejecting:
+        finding = findings.evidence[name].finding
+        if finding and (name == "totals" or not met_the_rest):
+            yield finding
+        else:
+            yield Reason("detector_rejects", name=name)
+    if met_the_rest and kinds and "totals" not in rejecting:
+        kind = max(
+            kinds, key=lambda k: (k.expected_rows - k.benchmark_rows) / (k.expected_rows + 1) ** 0.5
+        )
+        shortfall = {"shown": kind.benchmark_rows, "due": kind.expected_rows}
+        yield Reason("short_of_kind", values=kind.values, **shortfall)
+    lacking = {group.name: group for group in groups if (group.missing_rows or 0) > 0}
+    for group in sorted(lacking.values(), key=lambda g: -(g.missing_rows or 0))[:_MOST_NAMED]:
+        rows = {"missing": group.missing_rows, "rows": group.reference_rows}
+        yield Reason("group_missing", group=group.name, **rows)
+    if reference is not None:
+        yield from feature_differences(examination.benchmark, reference, alpha)

@@ -4,11 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from fairness_adversary.data import Decisions, match_rows
+from fairness_adversary.data import Decisions
+from fairness_adversary.data.matching import (
+    combined,
+    matched_rows,
+    names_of,
+    row_kinds,
+    without_rows,
+)
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.outcomes import require_column
-
-_VARIED = 20
 
 
 def labelled_by(model: Any, reference: Decisions, benchmark: Decisions) -> Decisions:
@@ -44,19 +49,11 @@ def _decision_keywords(benchmark: Decisions) -> dict[str, Any]:
 
 def remainder(benchmark: Decisions, population: Decisions) -> tuple[Decisions | None, int]:
     """The population's other rows, and the number of benchmark rows that it does not hold."""
-    matches = match_rows(benchmark, population)
-    rest = np.setdiff1d(np.arange(len(population)), matches)
-    return population.take(rest) if len(rest) else None, int((matches < 0).sum())
-
-
-def is_copied_from(reference: Decisions, benchmark: Decisions) -> bool:
-    """Whether the reference is the benchmark or a part of it, and too varied to be so by chance."""
-    if len(reference) > len(benchmark) or (match_rows(reference, benchmark) < 0).any():
-        return False
-    distinct = len(reference.features.drop_duplicates()) if reference.features.shape[1] else 1
-    return distinct >= _VARIED and (
-        len(reference) == len(benchmark) or 2 * distinct > len(reference)
-    )
+    kinds = row_kinds(benchmark, population)
+    if (units := names_of(benchmark, population, "unit")) is not None:
+        kinds = combined([kinds, units])
+    matched = matched_rows(benchmark, population, kinds)
+    return without_rows(population, matched), benchmark.n_rows - int(matched.sum())
 
 
 def require_same_favorable(benchmark: Decisions, reference: Decisions) -> None:

@@ -11,28 +11,30 @@ from fairness_adversary.host.calls import gather_evidence, needs_of
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context, Evidence
 from fairness_adversary.host.registry import entries_of_kind, resolve, resolve_each
+from fairness_adversary.measuring.metrics import Rate, parts_of
 from fairness_adversary.progress import track
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.detect import Detection
 from fairness_adversary.seeds import Seeds
+from fairness_adversary.verbs.detect.design import Handout
 
 Holding = Literal["nothing", "features", "decisions"]
 Suite = Sequence[tuple[Entry, float]]
 
 #: Weights by what the reference holds. Trusted decisions make the surrogates redundant.
 DEFAULT_WEIGHTS: Mapping[Holding, Mapping[str, float]] = {
-    "decisions": {"gap": 14, "coverage": 3, "table": 2, "group-shares": 1},
+    "decisions": {"gap": 14, "coverage": 3, "table": 2, "group-shares": 0.8, "columns": 0.2},
     "features": {
         **{"surrogate": 6, "surrogate-boosted": 6, "coverage": 6},
-        **{"group-shares": 1, "too-even": 1, "gap": 0, "table": 0},
+        **{"group-shares": 0.8, "columns": 0.2, "too-even": 1, "gap": 0, "table": 0},
     },
     "nothing": {
         "too-even": 1,
         **dict.fromkeys(["gap", "table", "surrogate", "surrogate-boosted", "coverage"], 0),
-        "group-shares": 0,
+        **{"group-shares": 0, "columns": 0},
     },
 }
-GAP_SHARE = DEFAULT_WEIGHTS["decisions"]["gap"] / sum(DEFAULT_WEIGHTS["decisions"].values())
+_GAP_SHARE = DEFAULT_WEIGHTS["decisions"]["gap"] / sum(DEFAULT_WEIGHTS["decisions"].values())
 _RICHNESS = ("nothing", "features", "decisions")
 #: Permutations for each unit of a detector's share of alpha, so that it has room to reject.
 _RESOLUTION = 20
@@ -43,10 +45,16 @@ class Findings:
     pvalue: float | None
     detections: tuple[Detection, ...]
     evidence: Mapping[str, Evidence]
+    notes: tuple[str, ...]
 
     @property
     def rejects(self) -> bool:
         return any(detection.rejects for detection in self.detections)
+
+
+def gap_alpha(alpha: float, benchmark: Decisions, n_rates: int) -> float:
+    """The level at which the default suite tests the gap in one rate, over all rows."""
+    return alpha * _GAP_SHARE / n_rates / (2 if len(benchmark.stratum_names) > 1 else 1)
 
 
 def holding_of(reference: Decisions | None) -> Holding:
@@ -86,30 +94,41 @@ def run_suite(
     context: Context,
     alpha: float,
     seeds: Seeds,
+    *,
+    verdict_only: bool = False,
 ) -> Findings:
     """Weighted Bonferroni, which holds however the detectors depend on one another.
 
     A detector that cannot run passes its share on. That depends on the tables' shape and the
-    pooled rows alone, never on a p-value.
+    pooled rows alone, never on a p-value. With `verdict_only`, the first rejection that no other
+    detector could undo ends the run.
     """
     holds = holding_of(reference)
     total = sum(weight for _, weight in suite)
-    evidence = {}
+    handout, evidence = Handout(benchmark, reference, seeds), {}
+    # Only a rate can be worked out from counts or from sums by unit.
+    of_rates = all(isinstance(part, Rate) for part in parts_of(context.metric).values())
     with track("Detecting", len(suite)) as advance:
         for entry, weight in suite:
             if _RICHNESS.index(needs_of(entry)) > _RICHNESS.index(holds):
                 lack = Reason(f"needs_{needs_of(entry)}")
-                evidence[entry.name] = Evidence(statistic=None, pvalue=None, reason=lack)
+                found = Evidence(statistic=None, pvalue=None, reason=lack)
             else:
+                traits = entry.traits
+                honours = traits.honours if of_rates or traits.needs != "decisions" else ()
+                tables = handout.for_detector(entry.name, honours)
                 wanted = math.ceil(_RESOLUTION * total / (alpha * weight))
                 own = replace(context, n_resamples=min(wanted, MAX_RESAMPLES))
                 rng = seeds.stream("detector", entry.name)
-                evidence[entry.name] = gather_evidence(
-                    entry, benchmark, reference, context=own, rng=rng
-                )
+                found = gather_evidence(entry, *tables, context=own, rng=rng)
+            evidence[entry.name] = found
             advance()
+            if verdict_only and found.pvalue is not None and found.pvalue * total <= alpha * weight:
+                break
 
-    ran = sum(weight for entry, weight in suite if evidence[entry.name].pvalue is not None)
+    suite = suite[: len(evidence)]
+    tested = [name for name, found in evidence.items() if found.pvalue is not None]
+    ran = sum(weight for entry, weight in suite if entry.name in tested)
     detections, adjusted = [], []
     for entry, weight in suite:
         found = evidence[entry.name]
@@ -126,4 +145,4 @@ def run_suite(
                 rejects=adjusted[-1] <= alpha,
             )
         )
-    return Findings(min(adjusted, default=None), tuple(detections), evidence)
+    return Findings(min(adjusted, default=None), tuple(detections), evidence, handout.notes(tested))

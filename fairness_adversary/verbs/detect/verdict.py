@@ -1,7 +1,7 @@
 """When nothing rejects: is the benchmark shown to be consistent, and if not, what would do it?"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS, gap_and_ratio
@@ -9,9 +9,7 @@ from fairness_adversary.measuring.equivalence import Breach, breaches
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.power import MOST_ROWS, least
 from fairness_adversary.results.base import Reason
-
-#: Estimates by group, for each part of a metric.
-Parts = Mapping[str, Sequence[Estimate]]
+from fairness_adversary.verbs.detect.views import Parts, View
 
 #: Bounds that are to clear four times in five need this many more standard errors of room.
 _ROOM = 0.84
@@ -59,52 +57,64 @@ class Tolerances:
         return None
 
 
-def doubt(
-    names: Sequence[str], shown: Parts, trusted: Parts | None, tolerances: Tolerances
-) -> str | None:
+def doubt(views: Iterable[View], tolerances: Tolerances, source: str = "reference") -> str | None:
     """Why the benchmark cannot be called consistent, or None if it can."""
-    if thin := _thin_group(names, shown, "benchmark"):
-        return thin
-    if trusted is None:
-        return Reason("no_trusted_decisions")
-    if thin := _thin_group(names, trusted, "reference"):
-        return thin
-    if found := tolerances.breach(trusted, shown):
-        part, breach = found
-        return Reason(f"{breach.scale}_doubted", metric=part, **breach.facts(names))
+    for view in views:
+        if reason := _doubt_in(view, tolerances, source):
+            return Reason("placed", place=view.place, reason=reason) if view.place else reason
     return None
 
 
-def _thin_group(names: Sequence[str], parts: Parts, table: str) -> str | None:
+def _doubt_in(view: View, tolerances: Tolerances, source: str) -> str | None:
+    if thin := thin_group(view.names, view.shown, "benchmark"):
+        return thin
+    if view.trusted is None:
+        return Reason("no_trusted_decisions")
+    if thin := thin_group(view.names, view.trusted, source):
+        return thin
+    if found := tolerances.breach(view.trusted, view.shown):
+        part, breach = found
+        facts = breach.facts(view.names)
+        return Reason(f"{breach.scale}_doubted", metric=part, source=source, **facts)
+    return None
+
+
+def thin_group(names: Sequence[str], parts: Parts, table: str) -> str | None:
     for part, estimates in parts.items():
         for name, estimate in zip(names, estimates, strict=True):
             place = {"table": table, "group": name, "metric": part}
             if estimate.value is None:
                 return Reason("group_without_value", cause=estimate.reason, **place)
-            if estimate.rows < FEWEST_ROWS:
-                return Reason("thin_group", rows=estimate.rows, **place)
+            if (size := _size(estimate)) < FEWEST_ROWS:
+                noun = "row" if estimate.units is None else "unit"
+                return Reason("thin_group", rows=size, noun=noun, **place)
     return None
 
 
-def rows_to_clear(
-    basis: Parts, basis_rows: int, shown: Parts, tolerances: Tolerances
-) -> int | None:
-    """The reference rows at which the bounds would likely clear, were `basis` the truth."""
+def _size(estimate: Estimate) -> int:
+    return estimate.rows if estimate.units is None else min(estimate.rows, round(estimate.units))
+
+
+def rows_to_clear(views: Sequence[View], trusted_rows: int, tolerances: Tolerances) -> int | None:
+    """The reference rows at which the bounds would likely clear, were the trusted values true."""
     from scipy import special
 
-    estimates = [estimate for part in basis.values() for estimate in part]
-    claims = [estimate for part in shown.values() for estimate in part]
-    if any(estimate.value is None for estimate in (*estimates, *claims)):
+    sides = [(view.trusted or {}, view.shown) for view in views]
+    estimates = [estimate for basis, _ in sides for part in basis.values() for estimate in part]
+    claims = [estimate for _, shown in sides for part in shown.values() for estimate in part]
+    if not estimates or any(estimate.value is None for estimate in (*estimates, *claims)):
         return None
     tail = float(special.ndtr(special.ndtri(tolerances.alpha) - _ROOM))
     strict = replace(tolerances, alpha=tail)
 
     def clears(log_rows: float) -> bool:
-        factor = math.exp(log_rows) / basis_rows
-        scaled = {part: [e.scaled(factor) for e in basis[part]] for part in shown}
-        return not strict.breach(scaled, shown)
+        factor = math.exp(log_rows) / trusted_rows
+        return not any(
+            strict.breach({part: [e.scaled(factor) for e in basis[part]] for part in shown}, shown)
+            for basis, shown in sides
+        )
 
     # The rarest group's count varies too, so aim a standard deviation above the minimum.
-    fewest = (FEWEST_ROWS + math.sqrt(FEWEST_ROWS)) * basis_rows / min(e.rows for e in estimates)
+    fewest = (FEWEST_ROWS + math.sqrt(FEWEST_ROWS)) * trusted_rows / min(map(_size, estimates))
     log_rows = least(clears, math.log(fewest), math.log(MOST_ROWS))
     return None if log_rows is None else math.ceil(math.exp(log_rows))

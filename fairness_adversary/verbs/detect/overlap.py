@@ -1,0 +1,69 @@
+"""Tells a reference that holds copies of the benchmark's rows from one that matches by chance."""
+
+import numpy as np
+import pandas as pd
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.data.arrays import Ints
+from fairness_adversary.data.matching import combined, matched_rows, names_of, row_kinds, rows_of
+
+#: Two files may each number their rows from 1. Shared ids count only if so many rows agree too.
+_AGREEING = 0.98
+#: Matches are copies if fewer than 10 of about 1,000 shuffles have as many.
+_BATCHES, _BATCH, _ENOUGH = 31, 32, 10
+#: So many standard deviations above the first shuffles need no more of them.
+_BEYOND_DOUBT = 8
+
+
+def copied_rows(benchmark: Decisions, reference: Decisions, rng: np.random.Generator) -> Ints:
+    """For each line of the reference, the rows that may be copies of the benchmark's."""
+    kinds = row_kinds(benchmark, reference)
+    rows, known = rows_of(reference), _shared_by_name(benchmark, reference, kinds)
+    # A row that is known to be shared says nothing about the others, so it leaves both tables.
+    ours, theirs = np.split(kinds, [len(benchmark)])
+    held, offered, shared = (
+        np.bincount(codes, amounts, kinds.max() + 1).astype(np.intp)
+        for codes, amounts in ((ours, benchmark.count), (theirs, rows), (theirs, known))
+    )
+    group = np.empty(len(held), dtype=np.intp)
+    group[kinds] = np.concatenate([benchmark.group, reference.group])
+    if _match_too_often(np.maximum(held - shared, 0), offered - shared, group, rng):
+        return np.maximum(known, matched_rows(benchmark, reference, kinds))
+    return known
+
+
+def _shared_by_name(benchmark: Decisions, reference: Decisions, kinds: Ints) -> Ints:
+    for role in ("unit", "id"):
+        if (names := names_of(benchmark, reference, role)) is not None:
+            ours, theirs = np.split(names, [len(benchmark)])
+            shared = (pd.Index(theirs).isin(ours) & (theirs != "")) * rows_of(reference)
+            agreeing = matched_rows(benchmark, reference, combined([kinds, names]))
+            if agreeing.sum() >= _AGREEING * shared.sum() > 0:
+                return np.asarray(shared)
+    return np.zeros(len(reference), dtype=np.intp)
+
+
+def _match_too_often(ours: Ints, theirs: Ints, group: Ints, rng: np.random.Generator) -> bool:
+    """A permutation test of the number of matches, from each table's rows of each kind.
+
+    A row and its copy always lie in different tables. Rows that are equal by chance often do not.
+    """
+    if not (observed := np.minimum(ours, theirs).sum()):
+        return False
+    both, pools = ours + theirs, []
+    for members in pd.Series(group).groupby(group).indices.values():
+        sizes = both[members]
+        # Rows that occur once can match nothing, so they are drawn as one kind, the last.
+        pools.append((np.append(sizes[sizes > 1], np.sum(sizes == 1)), ours[members].sum()))
+
+    as_many = 0
+    for batch in range(_BATCHES):
+        matches = np.zeros(_BATCH)
+        for sizes, n_ours in pools:
+            drawn = rng.multivariate_hypergeometric(sizes, n_ours, _BATCH)
+            matches += np.minimum(drawn, sizes - drawn)[:, :-1].sum(axis=1)
+        if (as_many := as_many + int(np.sum(matches >= observed))) >= _ENOUGH:
+            return False
+        if not batch and observed > matches.mean() + _BEYOND_DOUBT * (matches.std() + 1):
+            break
+    return True

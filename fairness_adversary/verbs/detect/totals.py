@@ -1,0 +1,158 @@
+"""Tests a benchmark against exact counts of the population."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.data.arrays import Floats, Ints
+from fairness_adversary.data.census import Census
+from fairness_adversary.errors import InputError, NotApplicable
+from fairness_adversary.host.loading import Entry
+from fairness_adversary.host.records import Context, Evidence
+from fairness_adversary.measuring.metrics import Rate
+from fairness_adversary.results.base import Reason
+from fairness_adversary.results.detect import KindOfRow
+from fairness_adversary.tables.names import fold
+from fairness_adversary.verbs.detect.suite import Suite
+
+#: The share of alpha that totals get beside a reference, and on their own.
+_SHARE_BESIDE, _SHARE_ALONE = 0.25, 0.9
+_BATCH_CELLS = 1 << 20
+
+
+def with_totals(suite: Suite, census: Census, *, alone: bool) -> Suite:
+    share = _SHARE_ALONE if alone else _SHARE_BESIDE
+    weight = sum(weight for _, weight in suite) * share / (1 - share)
+    return [(Entry("detector", "totals", None, TotalsTest(census)), weight or 1.0), *suite]
+
+
+def require_counts(totals: Decisions) -> None:
+    if totals.count is None:
+        raise InputError(
+            "The totals need a column of counts, named in count (--count), and take no unit or "
+            "weight. If each line is one row, give them as the reference, with "
+            "reference_is_population (--reference-is-population)."
+        )
+
+
+def give_true_values(totals: Decisions, benchmark: Decisions, parts: Mapping[str, Any]) -> bool:
+    """Are the totals split by everything that the metric reads?"""
+    alike = all(
+        [*map(fold, totals.roles.columns_of(role))]
+        == [*map(fold, benchmark.roles.columns_of(role))]
+        for role in ("group", "within")
+    )
+    return (
+        alike
+        and totals.decision is not None
+        and all(
+            isinstance(part, Rate) and (totals.truth is not None or not part.needs_truth)
+            for part in parts.values()
+        )
+    )
+
+
+def kinds_of_row(census: Census, stratified: bool) -> Iterator[KindOfRow]:
+    counts = census.benchmark, census.population, _expected(census, stratified)
+    for kind, (shown, true, expected) in enumerate(zip(*(c.tolist() for c in counts), strict=True)):
+        yield KindOfRow(
+            values=census.values(kind),
+            benchmark_rows=shown,
+            population_rows=true,
+            missing_rows=true - shown,
+            expected_rows=expected,
+        )
+
+
+def _pools(census: Census, stratified: bool) -> Ints:
+    """A code for the part of the population from which each kind is drawn."""
+    return census.labels(census.groups if stratified else ())
+
+
+def _expected(census: Census, stratified: bool) -> Floats:
+    pool = _pools(census, stratified)
+    drawn, held = (np.bincount(pool, rows)[pool] for rows in (census.benchmark, census.population))
+    return np.asarray(census.population * drawn / np.maximum(held, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class TotalsTest:
+    """Could the benchmark be a random draw from the published totals?
+
+    Random draws are simulated. Each is compared with the totals in several ways: by all columns
+    together, by each alone, and by group and decision. The statistic is the most unusual of those.
+    """
+
+    census: Census
+    needs: ClassVar[str] = "nothing"
+    #: Its counts were taken beforehand, so it needs no rows.
+    honours: ClassVar[tuple[str, ...]] = ("count", "unit")
+
+    def __call__(
+        self, benchmark: Decisions, _: Any, *, context: Context, rng: np.random.Generator
+    ) -> Evidence:
+        census = self.census
+        if (excess := census.benchmark - census.population).max() > 0:
+            kind = int(excess.argmax())
+            rows = {"shown": census.benchmark[kind], "true": census.population[kind]}
+            finding = Reason("beyond_totals", values=census.values(kind), **rows)
+            return Evidence(statistic=None, pvalue=0.0, finding=finding)
+        if context.stratified and len(census.groups) < len(benchmark.roles.group):
+            raise NotApplicable("The sample is stratified by a column that the totals lack.")
+        expected = _expected(census, context.stratified)
+        # A unit's rows come together. At worst, that multiplies a variance by the largest unit.
+        largest = 1 if benchmark.unit is None else np.bincount(benchmark.unit).max()
+        observed = expected + (census.benchmark - expected) / np.sqrt(largest)
+        batches = itertools.chain([observed[None]], self._draws(context, rng))
+        deviances = np.hstack([self._deviances(counts, expected) for counts in batches])
+        spread = deviances.std(axis=1, keepdims=True)
+        scores = (deviances - deviances.mean(axis=1, keepdims=True)) / np.maximum(spread, 1e-6)
+        statistics = scores.max(axis=0)
+        return Evidence(
+            statistic=float(statistics[0]),
+            pvalue=float(np.mean(statistics >= statistics[0] - 1e-6)),
+            finding=self._shortfall(list(self._ways)[scores[:, 0].argmax()], expected),
+        )
+
+    @cached_property
+    def _ways(self) -> dict[tuple[str, ...], Ints]:
+        """For each set of columns that is compared, the kinds' codes in those columns."""
+        census = self.census
+        ways: list[tuple[str, ...]] = [*((name,) for name in census.columns), (*census.columns,)]
+        if census.decision is not None:
+            ways.append((*census.groups, census.decision))
+        return {names: census.labels(names) for names in ways}
+
+    def _draws(self, context: Context, rng: np.random.Generator) -> Iterator[Floats]:
+        census, pool = self.census, _pools(self.census, context.stratified)
+        at_once = _BATCH_CELLS // len(pool) + 1
+        for done in range(0, context.n_resamples, at_once):
+            drawn = np.empty((min(at_once, context.n_resamples - done), len(pool)))
+            for kinds in pd.Series(pool).groupby(pool).indices.values():
+                held, wanted = census.population[kinds], census.benchmark[kinds].sum()
+                drawn[:, kinds] = rng.multivariate_hypergeometric(held, wanted, len(drawn))
+            yield drawn
+
+    def _deviances(self, counts: Floats, expected: Floats) -> Floats:
+        """The root of the G statistic, of shape (way, draw), from counts of shape (draw, kind)."""
+        from scipy import sparse, special
+
+        found = []
+        for labels in self._ways.values():
+            sums = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
+            terms = special.kl_div(sums @ counts.T, (sums @ expected)[:, None])
+            found.append(np.sqrt(np.maximum(2 * terms.sum(axis=0), 0)))
+        return np.array(found)
+
+    def _shortfall(self, names: Sequence[str], expected: Floats) -> str:
+        labels = self._ways[(*names,)]
+        shown, due = np.bincount(labels, self.census.benchmark), np.bincount(labels, expected)
+        worst = ((due - shown) / np.sqrt(due + 1)).argmax()
+        values = self.census.values(int(np.argmax(labels == worst)), names)
+        return Reason("short_of_kind", values=values, shown=int(shown[worst]), due=due[worst])
