@@ -36,7 +36,9 @@ def percent(value: float | None) -> str:
 
 
 def pvalue(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:.3g}" if value >= 1e-4 else f"{value:.1e}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:.1e}" if 0 < value < 1e-4 else f"{value:.3g}"
 
 
 def span(interval: tuple[float, float] | None, digits: int = 3) -> str:

@@ -67,7 +67,7 @@ SENTENCES: Sentences = {
     "placed": lambda place, reason: f"{place}: {reason[0].lower()}{reason[1:]}",
     "stratum_named": "In stratum {name!r}",
     "across_strata": "Averaged over the strata",
-    "group_undecided": "No row of group {group!r} has a decision, so it could have any rate.",
+    "group_never_decided": "No row of group {group!r} has a decision, so it could have any rate.",
     "totals_unmeasured": "The totals have decisions, but do not give the figures in question.",
     "difference_doubted": (
         "By the {source}, the {metric:spoken} of {high!r} may exceed that of {low!r} by up to "
@@ -144,7 +144,7 @@ SENTENCES: Sentences = {
     "bar_cleared": "The benchmark's ratio clears the bar of {bar:g}, and so does the true ratio.",
     "table_blanks": _table_blanks,
     "tables_complete": "No blanks could hide a wider gap.",
-    "groups_left_out": "Left out, with a share under {share:g}: {names:listed}.",
+    "groups_under_share": "Left out, with a share under {share:g}: {names:listed}.",
     "overlap": (
         "{rows:,} of the reference's rows match the benchmark's, more than chance explains. Copies "
         "pull its figures towards the benchmark's."

@@ -126,5 +126,5 @@ def _caveats(views: Views) -> Iterator[str]:
     if len(benchmark.stratum_names) > 1:
         yield Reason("gap_in_all_strata")
     if names := [repr(benchmark.group_names[group]) for group in views.left_out]:
-        yield Reason("groups_left_out", names=names, share=views.min_share)
+        yield Reason("groups_under_share", names=names, share=views.min_share)
     yield from benchmark.warnings

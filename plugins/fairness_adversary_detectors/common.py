@@ -18,8 +18,6 @@ from fairness_adversary_permutation import at_least
 Positions = NDArray[np.intp]
 F = TypeVar("F", bound=Callable[..., fa.Evidence])
 
-_ENOUGH_EXCEEDANCES = 20
-
 
 def needs(holding: str) -> Callable[[F], F]:
     """Declare what a detector that is a function needs of the reference."""
@@ -97,9 +95,13 @@ def subsampling_note(used: Sequence[int], held: Sequence[int]) -> tuple[str, ...
 
 
 def sequential_pvalue(
-    observed: float, permute: Callable[[int], NDArray[Any]], n_resamples: int, batch: int
+    observed: float,
+    permute: Callable[[int], NDArray[Any]],
+    n_resamples: int,
+    batch: int,
+    enough: int = 20,
 ) -> float:
-    """Besag and Clifford's p-value: stop once enough permutations have matched the observed.
+    """Besag and Clifford's p-value: stop once `enough` permutations have matched the observed.
 
     It is exactly valid, and spends the full number of permutations only on a small p-value.
     """
@@ -108,9 +110,9 @@ def sequential_pvalue(
         running = exceedances + np.cumsum(
             at_least(permute(min(batch, n_resamples - done)), observed)
         )
-        if running[-1] >= _ENOUGH_EXCEEDANCES:
-            last = done + 1 + int(np.searchsorted(running, _ENOUGH_EXCEEDANCES))
-            return _ENOUGH_EXCEEDANCES / last
+        if running[-1] >= enough:
+            last = done + 1 + int(np.searchsorted(running, enough))
+            return enough / last
         done, exceedances = done + len(running), int(running[-1])
     return (1 + exceedances) / (1 + n_resamples)
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_detectors.common import group_label, honours, needs
-from fairness_adversary_permutation import permutation_pvalue, shuffle_table
+from fairness_adversary_detectors.common import group_label, honours, needs, sequential_pvalue
+from fairness_adversary_permutation import shuffle_table
 
 _DECISIONS = ("unfavourable decisions", "favourable decisions")
 _OUTCOMES = (
@@ -38,10 +38,6 @@ def table(
     shared = np.flatnonzero(counts.sum(axis=2).min(axis=1))
     if not len(shared):
         raise fa.NotApplicable("No group is in both tables.")
-    statistics = sum(
-        (_residuals(shuffle_table(counts[s], context.n_resamples, rng)) ** 2).sum(axis=(1, 2))
-        for s in shared
-    )
     excess = _residuals(counts[shared])[:, 0]
     worst, outcome = np.unravel_index(excess.argmax(), excess.shape)
     stratum = shared[worst]
@@ -50,7 +46,7 @@ def table(
         f"In {group_label(benchmark, stratum - 1)}, {outcomes[outcome]} are {shares[0]:.1%} of "
         f"the benchmark and {shares[1]:.1%} of the reference."
     )
-    return _evidence(np.asarray(statistics), finding)
+    return _evidence(counts[shared], finding, context, rng)
 
 
 @needs("features")
@@ -69,14 +65,13 @@ def group_shares(
     counts = np.array(
         [np.bincount(t.group + 1, t.count, n_strata) for t in (benchmark, reference)], dtype=np.intp
     )
-    residuals = _residuals(shuffle_table(counts, context.n_resamples, rng))
-    stratum = int(np.abs(residuals[0, 0]).argmax())
+    stratum = int(np.abs(_residuals(counts)[0]).argmax())
     shares = counts[:, stratum] / counts.sum(axis=1)
     finding = (
         f"The share of {group_label(benchmark, stratum - 1)} is {shares[0]:.1%} in the benchmark "
         f"and {shares[1]:.1%} in the reference. If that was by design, say that it is stratified."
     )
-    return _evidence((residuals**2).sum(axis=(1, 2)), finding)
+    return _evidence(counts[None], finding, context, rng)
 
 
 def _residuals(tables: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -86,6 +81,15 @@ def _residuals(tables: NDArray[np.intp]) -> NDArray[np.float64]:
     return np.asarray((tables - expected) / np.sqrt(np.where(margins > 0, expected, 1)))
 
 
-def _evidence(statistics: NDArray[np.float64], finding: str) -> fa.Evidence:
-    pvalue = permutation_pvalue(statistics[0], statistics[1:])
-    return fa.Evidence(statistic=float(statistics[0]), pvalue=pvalue, finding=finding)
+def _evidence(
+    tables: NDArray[np.intp], finding: str, context: fa.Context, rng: np.random.Generator
+) -> fa.Evidence:
+    """Pearson's statistic, summed over tables that are each shuffled on their own."""
+
+    def permute(count: int) -> NDArray[np.float64]:
+        shuffled = (_residuals(shuffle_table(one, count, rng)[1:]) for one in tables)
+        return np.asarray(sum((residuals**2).sum(axis=(1, 2)) for residuals in shuffled))
+
+    observed = float((_residuals(tables) ** 2).sum())
+    pvalue = sequential_pvalue(observed, permute, context.n_resamples, batch=700, enough=200)
+    return fa.Evidence(statistic=observed, pvalue=pvalue, finding=finding)

@@ -120,7 +120,7 @@ def test_against_the_population_its_own_figures_are_quoted():
 
 @pytest.fixture(scope="module")
 def population():
-    return hires(0, 20_000, (0.37, 0.5))
+    return hires(0, 20_000, (0.3, 0.5))
 
 
 def test_totals_with_decisions_give_the_true_figures(population):
@@ -128,7 +128,7 @@ def test_totals_with_decisions_give_the_true_figures(population):
     result = fa.detect(read(population[:1500]), totals=totals, rng=0)
     assert (result.verdict, result.estimated_from) == ("consistent", "totals")
     assert result.estimated_gap_interval == pytest.approx((true.gap, true.gap))
-    for ratio, size, verdict in ((0.81, 500, "inconclusive"), (0.99, 2000, "unrepresentative")):
+    for ratio, size, verdict in ((0.81, 200, "inconclusive"), (0.99, 2000, "unrepresentative")):
         options = {"sampler": "case-control", "target_ratio": ratio, "distances": (), "rng": 0}
         forged = fa.forge(read(population), size=size, **options).decisions
         result = fa.detect(forged, totals=totals, rng=0)

@@ -137,5 +137,5 @@ def _views(
 
 def _undecided(views: Views) -> Objection | None:
     if names := views.undecided_groups:
-        return Reason("group_undecided", group=names[0]), Reason("fill_blanks")
+        return Reason("group_never_decided", group=names[0]), Reason("fill_blanks")
     return None

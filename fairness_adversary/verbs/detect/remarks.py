@@ -45,7 +45,7 @@ def caveats(found: Examination, tolerances: Tolerances, *, is_population: bool) 
             gap, lowest = worst_case(views, tables[role])
             yield Reason("table_blanks", table=role, blanks=counts, gap=gap, lowest=lowest)
     if names := views.left_out_names:
-        yield Reason("groups_left_out", names=[*map(repr, names)], share=tolerances.min_share)
+        yield Reason("groups_under_share", names=[*map(repr, names)], share=tolerances.min_share)
     if found.copies:
         yield Reason("overlap_cleared" if cleared else "overlap", rows=found.copies)
     if cleared:
