@@ -90,6 +90,9 @@ class Journal:
         except OSError as error:
             raise InputError(f"Cannot resume {path}: {error.strerror}.") from error
         header = _read_header(path, first)
+        if header.format == 1:  # The default detectors have since gained one.
+            released = [name for name in settings.get("detectors", ()) if name != "columns"]
+            settings = {**settings, "detectors": released}
         # A setting that a later release adds is absent from older runs, and is not compared.
         changed = [name for name, value in header.settings.items() if settings.get(name) != value]
         if seeds is not None and seeds.entropy != header.entropy:
