@@ -1,0 +1,78 @@
+site_name: fairness-adversary
+site_description: Stress-test fairness audits against hand-picked samples, and detect such samples.
+site_dir: build/site
+# So that the site also opens from a folder, without a server.
+use_directory_urls: false
+hooks: [docs/site.py]
+exclude_docs: |
+  /site.py
+  __pycache__/
+
+nav:
+  - Start here: index.md
+  - Tasks:
+      - Stress-test my audit: stress.md
+      - Run an audit that cannot be gamed: verify.md
+      - Check a sample: detect.md
+      - Measure a gap:
+          - assess.md
+          - real-tables.md
+      - Write a plugin: plugins.md
+      - Write a report for the file: report.md
+      - Tutorials: repository/tutorials/README.md
+  - Reference:
+      - commands.md
+      - input.md
+      - toolkits.md
+      - api.md
+  - Methods:
+      - threat-model.md
+      - attacks.md
+      - reproduction.md
+  - Figures:
+      - Attacks and distances: figures/attacks.md
+      - Detection and stress: figures/detection.md
+      - Measuring a gap: figures/assess.md
+      - Input: figures/input.md
+
+validation:
+  absolute_links: warn
+  anchors: warn
+  unrecognized_links: warn
+
+theme:
+  name: material
+  font: false
+  palette: {primary: blue grey, accent: deep orange}
+  features: [navigation.sections, navigation.footer, content.code.copy, toc.follow]
+
+markdown_extensions:
+  - tables
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The same anchors as on GitHub.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., plugins]
+          options:
+            docstring_style: numpy
+            # The reading keywords join a signature at run time. A test checks the parameters.
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            docstring_section_style: list
+            # Reads the `#:` comments above fields.
+            extensions: [griffe_sphinx]
+            filters: ["!^_"]
+            heading_level: 3
+            members_order: source
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
