@@ -22,7 +22,9 @@ _USES = [
 
 
 def columns_by_use(table: Input, most: int) -> list[tuple[str, str]]:
-    ordered = sorted(table.columns, key=lambda column: _USES.index(column.use))
+    # A result that a later release stored may know more uses.
+    uses = [*_USES, *(column.use for column in table.columns)]
+    ordered = sorted(table.columns, key=lambda column: uses.index(column.use))
     return [
         (use, listed([f"{c.name} ({c.reason})" if c.reason else c.name for c in columns], most))
         for use, columns in groupby(ordered, key=lambda column: column.use)

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -111,6 +112,25 @@ def test_a_result_whose_fields_contradict_each_other_is_refused(tmp_path):
     (path := tmp_path / "cut.json").write_text(json.dumps(content))
     with pytest.raises(fa.InputError, match=r"cut\.json is damaged"):
         fa.report(path)
+
+
+def test_a_column_with_a_use_that_this_release_lacks_is_listed(tmp_path):
+    text = stored("detect").read_text().replace('"use": "number"', '"use": "region"')
+    (path := tmp_path / "later.json").write_text(text)
+    assert "used as region income and credit_score" in Page(fa.report(path).to_html()).text
+
+
+@pytest.mark.parametrize("name", ["stress", "assess-compound"])
+def test_the_order_of_keys_changes_no_figure(name, tmp_path):
+    def rows(path):
+        found = re.findall(r"<table.*?</table>", fa.report(path).to_html(), re.DOTALL)
+        frames = [re.findall(r"<tr>(.*?)</tr>", table, re.DOTALL) for table in found]
+        cells = [[re.findall(r"<t[hd].*?</t[hd]>", r, re.DOTALL) for r in f] for f in frames]
+        return {(row[0], *pair) for head, *body in cells for row in body for pair in zip(head, row, strict=True)}
+
+    content = json.loads(stored(name).read_text())
+    (path := tmp_path / "sorted.json").write_text(json.dumps(content, sort_keys=True))
+    assert rows(path) == rows(stored(name)) != set()
 
 
 @pytest.fixture
