@@ -28,6 +28,7 @@ nav:
   - Methods:
       - threat-model.md
       - attacks.md
+      - verify-method.md
       - reproduction.md
   - Figures:
       - Attacks and distances: figures/attacks.md
@@ -70,9 +71,13 @@ plugins:
             extensions: [griffe_sphinx]
             filters: ["!^_"]
             heading_level: 3
+            line_length: 80
             members_order: source
             separate_signature: true
+            show_attribute_values: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false

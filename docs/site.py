@@ -4,14 +4,19 @@ A file outside docs/ that a page links to becomes part of the site. A page that 
 omits is listed at its end. A comment such as `<!-- api: stress demo -->` becomes the reference.
 """
 
+import dataclasses
 import importlib
 import inspect
 import json
 import os
+import pkgutil
 import re
 from pathlib import Path
 
 from mkdocs.structure.files import File, InclusionLevel
+
+from fairness_adversary import results
+from fairness_adversary.results.base import Result
 
 DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
@@ -47,7 +52,7 @@ def on_page_markdown(markdown, page, config, files):
     if page.file.generated_by:
         return markdown
     placed = {name for names in API.findall(markdown) for name in names.split()}
-    markdown = API.sub(lambda found: _reference(found[1].split(), placed), markdown)
+    markdown = API.sub(lambda found: "".join(_reference(n, placed) for n in found[1].split()), markdown)
     return _with_site_links(DOCS / page.file.src_uri, markdown)
 
 
@@ -98,20 +103,28 @@ def _fenced(code, language):
     return f"````{language}\n{code}\n````\n"
 
 
-def _reference(names, placed):
+def _reference(name, placed):
     """Directives for mkdocstrings. `package.*` is each public name that has no other place."""
-    directives = []
-    for name in names:
-        if name == "keywords":
-            directives.append(KEYWORDS)
-            continue
+    if name == "keywords":
+        return KEYWORDS
+    if name == "records":
+        items = _records()
+    else:
         package, _, member = name.rpartition(".")
         module = importlib.import_module(re.sub(r"^fa\b", "fairness_adversary", package))
-        members = [member]
         if member == "*":
-            members = [m for m in module.__all__ if f"{package}.{m}" not in placed]
-        for member in members:
-            item = getattr(module, member, None) if name.endswith("*") else getattr(module, member)
-            if inspect.isfunction(item) or inspect.isclass(item):
-                directives.append(f"::: {item.__module__}.{item.__qualname__}\n")
-    return "\n".join(directives)
+            others = [other for other in module.__all__ if f"{package}.{other}" not in placed]
+            items = [getattr(module, other, None) for other in others]
+        else:
+            items = [getattr(module, member)]
+    shown = [item for item in items if inspect.isfunction(item) or inspect.isclass(item)]
+    return "".join(f"::: {item.__module__}.{item.__qualname__}\n\n" for item in shown)
+
+
+def _records():
+    """The dataclasses that results are made of."""
+    for found in pkgutil.iter_modules(results.__path__, f"{results.__name__}."):
+        for item in vars(importlib.import_module(found.name)).values():
+            is_own = dataclasses.is_dataclass(item) and item.__module__ == found.name
+            if is_own and not issubclass(item, Result):
+                yield item
