@@ -52,7 +52,9 @@ def on_page_markdown(markdown, page, config, files):
     if page.file.generated_by:
         return markdown
     placed = {name for names in API.findall(markdown) for name in names.split()}
-    markdown = API.sub(lambda found: "".join(_reference(n, placed) for n in found[1].split()), markdown)
+    markdown = API.sub(
+        lambda found: "".join(_reference(n, placed) for n in found[1].split()), markdown
+    )
     return _with_site_links(DOCS / page.file.src_uri, markdown)
 
 

@@ -9,10 +9,8 @@ from fairness_adversary.results.report import Part, ReportResult
 from fairness_adversary.wording import counted, listed
 
 SENTENCES: Sentences = {
-    "sample_rejected": (
-        "Do not rely on part {part}: it uses the data that part {other} finds unrepresentative."
-    ),
-    "sample_in_doubt": "Part {part} uses data that part {other} could not vouch for.",
+    "data_rejected": "Do not rely on part {part}: it uses data that part {other} rejects.",
+    "data_in_doubt": "Part {part} uses data that part {other} could not vouch for.",
     "part_repeated": "Part {part} repeats part {other}, and adds no evidence.",
 }
 #: What one part does and what several do, from the gravest down.

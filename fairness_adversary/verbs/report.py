@@ -3,6 +3,7 @@
 import datetime
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -17,6 +18,8 @@ from fairness_adversary.results.report import Part, ReportResult
 from fairness_adversary.verbs.provenance import record
 
 Source = Result | str | Path
+#: The verbs that pass judgement on one of their tables, and that table's role.
+_JUDGED = {"detect": "benchmark", "verify": "roster"}
 
 
 def report(
@@ -92,19 +95,18 @@ def _outcome(tones: set[str]) -> Literal["finding", "inconclusive", "no_finding"
 
 
 def _undermined(parts: Sequence[Part]) -> Iterator[Reason]:
-    """All-clears that rest on a sample which another part rejects, or cannot vouch for."""
-    doubts: dict[str, tuple[int, str]] = {}
-    for tone in ("open", "finding"):
-        for number, part in enumerate(parts, 1):
-            for table in part.result.provenance.inputs:
-                if (part.result.command, part.tone, table.role) == ("detect", tone, "benchmark"):
-                    doubts[table.sha256] = number, tone
-    for number, part in enumerate(parts, 1):
-        for table in part.result.provenance.inputs:
-            if part.tone == "clear" and table.sha256 in doubts:
-                other, tone = doubts[table.sha256]
-                code = "sample_rejected" if tone == "finding" else "sample_in_doubt"
-                yield Reason(code, part=number, other=other)
+    """All-clears that rest on a table which another part rejects, or cannot vouch for."""
+    for (number, part), (other, judge) in product(enumerate(parts, 1), repeat=2):
+        role = _JUDGED.get(judge.result.command)
+        judged = {table.sha256 for table in judge.result.provenance.inputs if table.role == role}
+        used = {table.sha256 for table in part.result.provenance.inputs}
+        if part.tone != "clear" or judged.isdisjoint(used):
+            continue
+        if judge.tone == "finding":
+            yield Reason("data_rejected", part=number, other=other)
+        # The same verb, given more rows, may well settle what it first left open.
+        elif judge.tone == "open" and judge.result.command != part.result.command:
+            yield Reason("data_in_doubt", part=number, other=other)
 
 
 def _repeated(parts: Sequence[Part]) -> Iterator[Reason]:

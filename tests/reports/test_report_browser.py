@@ -119,8 +119,7 @@ def discs(sheet):
 def test_every_mark_is_printed_where_its_value_lies(printed, filed):
     found = [centre for sheet in printed for centre in discs(sheet)]
     assert len(found) == len(Page(filed.to_html()).all("circle")) > 30
-    *_, by_both = sample("hiring").attributes.values()
-    values = sorted((group.value for group in by_both["selection_rate"].groups), reverse=True)
+    values = [g.impact_ratio for g in sample("hiring").tables[-1].groups if not g.left_out]
     across = [x for _, x in found[-len(values) :]]
     slope, offset = np.polyfit(values, across, 1)
     assert slope > 100

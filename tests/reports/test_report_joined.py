@@ -8,6 +8,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from report_samples import EVERY, SCRIPT, Page, sample
 
@@ -86,6 +87,22 @@ def test_an_all_clear_on_a_rejected_sample_is_called_out(lending):
     assert not fa.report([looks_even, sample("detect")]).caveats
 
 
+def test_an_even_roster_that_verify_refutes_is_called_out(tmp_path):
+    ids, sex = np.arange(4000), np.tile(["f", "m"], 2000)
+    roster = fa.Decisions.from_arrays(id=ids, group=sex, decision=ids % 4 < 2)
+    request = fa.draw(roster, seed="1", size=800, total=4000)
+    request.save(tmp_path / "request.csv")
+    asked = np.array(request.ids, int)
+    hired = (asked % 4 < 2) & (sex[asked] == "m")
+    found = fa.Decisions.from_arrays(id=asked, group=sex[asked], decision=hired)
+    verified = fa.verify(found, roster=roster, request=request, total=4000)
+    (tmp_path / "verify.json").write_text(verified.to_json())
+    files = [tmp_path / "request.csv.provenance.json", tmp_path / "verify.json"]
+    report = fa.report([fa.assess(roster, rng=0), *files])
+    assert [part.tone for part in report.parts] == ["clear", "neutral", "finding"]
+    assert "Do not rely on part 1" in summary_of(report)
+
+
 def test_one_result_twice_does_not_pass_for_two():
     twice = fa.report([stored("detect-honest"), fa.load_result(stored("detect-honest"))])
     assert "Part 2 repeats part 1" in twice.headline
@@ -126,7 +143,12 @@ def test_the_order_of_keys_changes_no_figure(name, tmp_path):
         found = re.findall(r"<table.*?</table>", fa.report(path).to_html(), re.DOTALL)
         frames = [re.findall(r"<tr>(.*?)</tr>", table, re.DOTALL) for table in found]
         cells = [[re.findall(r"<t[hd].*?</t[hd]>", r, re.DOTALL) for r in f] for f in frames]
-        return {(row[0], *pair) for head, *body in cells for row in body for pair in zip(head, row, strict=True)}
+        return {
+            (row[0], *pair)
+            for head, *body in cells
+            for row in body
+            for pair in zip(head, row, strict=True)
+        }
 
     content = json.loads(stored(name).read_text())
     (path := tmp_path / "sorted.json").write_text(json.dumps(content, sort_keys=True))

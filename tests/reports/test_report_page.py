@@ -183,7 +183,7 @@ def test_a_hundred_groups_are_all_drawn_from_highest_to_lowest():
     places = [
         float(svg["x"].rstrip("%"))
         for svg in Page(render_page(sample("hundred groups"))).all("svg", "fa-series")
-    ][1:]
+    ][1:101]
     assert len(places) == 100
     assert places == sorted(places, reverse=True)
 
@@ -216,3 +216,15 @@ def test_a_headline_from_another_release_is_shown_beside_the_finding(render):
     stored = replace(sample("assess"), headline="Gap shown. Half of the rows were unread.")
     assert stored.headline in Page(render(stored).partition("</header>")[0]).text
     assert "As recorded" not in render(sample("assess"))
+
+
+def test_the_four_fifths_line_parts_the_groups_under_it_from_the_others():
+    result = sample("hiring")
+    chart = Page(
+        render_page(result).partition("against the four-fifths line")[2].split("<tbody>")[1]
+    )
+    groups = [group for table in result.tables for group in table.groups if not group.left_out]
+    assert [line["x1"] for line in chart.all("line", "fa-limit")] == ["80.00%"] * len(groups)
+    under = [float(svg["x"].rstrip("%")) < 80 for svg in chart.all("svg", "fa-series")]
+    assert under == [group.under_four_fifths for group in groups]
+    assert set(under) == {True, False}

@@ -15,8 +15,10 @@ from markupsafe import Markup
 from fairness_adversary.reports import finding, recorded, sections, story_of
 from fairness_adversary.reports.layout import Axis, Section
 from fairness_adversary.reports.notation import capitalised
+from fairness_adversary.reports.page.four_fifths import four_fifths_chart
 from fairness_adversary.reports.provenance import columns_by_use, options_set
 from fairness_adversary.reports.story import Story
+from fairness_adversary.results.assess import AssessResult
 from fairness_adversary.results.base import Result
 from fairness_adversary.results.cover import Cover, Fields
 from fairness_adversary.results.report import Part, ReportResult
@@ -41,6 +43,8 @@ class _Told:
     @classmethod
     def of(cls, result: Result, part: Part | None = None) -> "_Told":
         said, tables = finding(result, lay=True), sections(result, lay=True)
+        if isinstance(result, AssessResult):
+            tables += four_fifths_chart(result)
         return cls(result, story_of(result), said, recorded(result), tables, part)
 
 
