@@ -12,7 +12,6 @@ nav:
   - Start here: index.md
   - Tasks:
       - Stress-test my audit: stress.md
-      - Run an audit that cannot be gamed: verify.md
       - Check a sample: detect.md
       - Measure a gap:
           - assess.md
@@ -28,7 +27,6 @@ nav:
   - Methods:
       - threat-model.md
       - attacks.md
-      - verify-method.md
       - reproduction.md
   - Figures:
       - Attacks and distances: figures/attacks.md
