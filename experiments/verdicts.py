@@ -36,7 +36,7 @@ PLANS = (
 POWERS = (0.8, 0.9)
 PLAN_BENCHMARK_ROWS = 3000
 
-#: Group shares, shown rates and true rates, with one tolerance used up exactly.
+#: Group shares, shown rates and true rates, with one tolerance or the bar just missed.
 FORGERIES = (
     ("difference", (0.5, 0.5), (0.85, 0.85), (0.8, 0.9)),
     ("difference", (0.2, 0.8), (0.85, 0.85), (0.77, 0.87)),
@@ -44,6 +44,7 @@ FORGERIES = (
     ("ratio", (0.5, 0.5), (0.37, 0.37), (0.34, 0.4)),
     ("ratio", (0.5, 0.5), (0.05, 0.06), (0.041, 0.06)),
     ("ratio", (0.2, 0.8), (0.06, 0.06), (0.051, 0.06)),
+    ("bar", (0.5, 0.5), (0.41, 0.5), (0.3995, 0.5)),
 )
 REFERENCE_ROWS = (300, 2000, 10_000)
 #: A small benchmark weakens the detectors, and leaves the most to the equivalence test.

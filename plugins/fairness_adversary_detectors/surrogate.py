@@ -14,12 +14,13 @@ from fairness_adversary_detectors.common import (
     Positions,
     one_thread,
     require_features,
+    sequential_pvalue,
     shared_strata,
     subsampling_note,
     thin,
     varying,
 )
-from fairness_adversary_permutation import permutation_pvalue, shuffle_table
+from fairness_adversary_permutation import shuffle_table
 
 Floats = NDArray[np.float64]
 
@@ -32,7 +33,7 @@ _LEVELS = 32
 #: mostly noise. For each model: how much of it to discount, and that view's share of alpha.
 _VIEWS = {"linear": {0.0: 1.0}, "boosted": {0.7: 0.8, 0.0: 0.2}}
 #: The share of the decisions' variance that a model must explain to estimate anything.
-_LEAST_SKILL = 0.5
+_LEAST_SKILL = 0.8
 _TOO_FEW = fa.Estimate(value=None, rows=0, reason="it has too few rows in one table")
 #: The truths within which each criterion compares groups.
 _TRUTHS = {"equal_opportunity": (1,), "equalized_odds": (1, 0)}
@@ -75,15 +76,14 @@ class Surrogate:
             shown, predicted = _cross_fit(learner, x, decision, others, rng)
             tests = []
             for discount, weight in _VIEWS[self.model].items():
-                squares = []
+                tables = []
                 for _, a, b in strata:
                     scores = np.concatenate([shown[a], predicted[b]])
                     if discount:
                         scores -= discount * _linear_part(scores, np.vstack([x[a], others[b]]))
-                    squares.append(_squared_shift(scores, len(a), context.n_resamples, rng))
-                total = np.sum(squares, axis=0)
-                pvalue = min(1, permutation_pvalue(total[0], total[1:]) / weight)
-                tests.append((pvalue, -np.sqrt(total[0]), np.argmax(np.array(squares)[:, 0])))
+                    tables.append(_counts_by_level(scores, len(a)))
+                pvalue, squares = _test(tables, context.n_resamples, rng)
+                tests.append((min(1, pvalue / weight), -np.sqrt(squares.sum()), squares.argmax()))
         pvalue, statistic, most_shifted = min(tests)
         group, a, b = strata[most_shifted]
         estimates: tuple[fa.Estimate, ...] = ()
@@ -184,17 +184,31 @@ def _linear_part(scores: Floats, points: Floats) -> Floats:
     return np.asarray(centred @ slopes)
 
 
-def _squared_shift(
-    scores: Floats, n_ours: int, n_resamples: int, rng: np.random.Generator
-) -> Floats:
-    """The squared studentized difference in the tables' mean scores: observed, then shuffled."""
-    if np.ptp(scores) < 1e-9:
-        return np.zeros(1 + n_resamples)
-    levels = np.rint((scores - scores.min()) / np.ptp(scores) * (_LEVELS - 1)).astype(int)
-    counts = np.array([np.bincount(side, minlength=_LEVELS) for side in np.split(levels, [n_ours])])
-    sizes = counts.sum(axis=1)
-    means = shuffle_table(counts, n_resamples, rng) @ np.arange(_LEVELS) / sizes
-    return np.asarray((means[:, 0] - means[:, 1]) ** 2 / (levels.var() * (1 / sizes).sum()))
+def _counts_by_level(scores: Floats, n_ours: int) -> Positions:
+    """Of shape (table, level)."""
+    spread = np.ptp(scores) if np.ptp(scores) > 1e-9 else np.inf
+    levels = np.rint((scores - scores.min()) / spread * (_LEVELS - 1)).astype(int)
+    return np.array([np.bincount(side, minlength=_LEVELS) for side in np.split(levels, [n_ours])])
+
+
+def _test(
+    tables: list[Positions], n_resamples: int, rng: np.random.Generator
+) -> tuple[float, Floats]:
+    """The p-value of the summed squared shifts, and each stratum's own square."""
+
+    def permute(count: int) -> Floats:
+        return np.asarray(sum(_squared_shifts(shuffle_table(t, count, rng))[1:] for t in tables))
+
+    squares = np.concatenate([_squared_shifts(table[None]) for table in tables])
+    return sequential_pvalue(squares.sum(), permute, n_resamples, batch=300, enough=50), squares
+
+
+def _squared_shifts(tables: Positions) -> Floats:
+    """The squared studentized difference in mean level, for each shuffle of one table."""
+    levels, sizes, pooled = np.arange(_LEVELS), tables[0].sum(axis=1), tables[0].sum(axis=0)
+    variance = np.average((levels - np.average(levels, weights=pooled)) ** 2, weights=pooled)
+    means = tables @ levels / sizes
+    return np.asarray((means[:, 0] - means[:, 1]) ** 2 / ((variance or 1) * (1 / sizes).sum()))
 
 
 def _estimate(predicted: Floats, errors: Floats) -> fa.Estimate:

@@ -200,6 +200,17 @@ def test_blanks_in_both_files_buy_no_all_clear(column):
     assert "fill_blanks" in result.codes
 
 
+def test_blanking_a_group_in_one_stratum_does_not_excuse_the_stratum():
+    def table(seed):
+        small = rows(seed, 100, (0.9, 0.1), job="y")
+        frame = pd.concat(
+            [rows(seed, 9000, job="x"), small.assign(g=small.g.where(small.g == "a"))]
+        )
+        return read(frame, within="job")
+
+    assert fa.detect(table(0), table(1), detectors=[lenient]).reason.startswith("In stratum 'y'")
+
+
 def test_an_all_clear_states_its_worst_case():
     benchmark, frame = read(rows(0, 3000)), rows(1, 6000)
     assert "No blanks" in fa.detect(benchmark, read(frame), rng=0).headline

@@ -12,7 +12,7 @@ import pandas as pd
 from fairness_adversary.data import Decisions, align
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.blanks import Fillings, count_blanks, with_blanks
-from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.metrics import Rate
 from fairness_adversary.measuring.outcomes import tally_groups
 from fairness_adversary.measuring.strata import common_estimates
@@ -141,7 +141,9 @@ class Views:
                 for table, own in zip(tables, lines, strict=True)
             ]
             sizes = np.sum([tally_groups(table) for table in pair], axis=(0, 2))
-            if len(present := [group for group in self.compared if sizes[group]]) > 1:
+            # A group that seems to be absent may be among the rows of unknown group.
+            could_hide = pair[-1].n_rows - tally_groups(pair[-1]).sum() >= FEWEST_ROWS
+            if len(present := [g for g in self.compared if sizes[g] or could_hide]) > 1:
                 view = self._measured(pair[0], pair[1] if len(pair) > 1 else None)
                 yield replace(view.of_groups(present), place=Reason("stratum_named", name=name))
 
