@@ -26,6 +26,7 @@ class Traits:
     prepare: Callable[..., Any] | None = None
     #: A metric or a test: the roles that it allows for, of "count", "unit", "weight" and "within".
     #: Counts are expanded for one that lacks "count". For any other role it is refused.
+    #: A detector is never refused: if it lacks "unit", it gets one random row of each unit.
     honours: tuple[str, ...] = ()
     #: A metric: `(decisions)` gives `Clusters` whose rates are its values, for a test of units.
     clusters: Callable[..., Any] | None = None
