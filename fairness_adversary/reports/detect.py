@@ -278,7 +278,7 @@ def _limits(result: DetectResult) -> Iterator[str]:
             "It is only as good as the reference, which must be a random sample from the same "
             "source and period, beyond the influence of whoever supplied the benchmark."
         )
-    if result.estimated_from not in (None, *_DIRECT):
+    if result.reference_holds == "features" and result.estimated_from not in _DIRECT:
         yield "The imitation learns from the benchmark, so it can understate the true gap."
     yield "It cannot confirm that the rows are genuine, or that they come from the model in use."
     yield "A concealed gap that is smaller than the tolerance can go unnoticed."
