@@ -6,9 +6,12 @@ Usage: python experiments/verification.py [rows] [risk] [exact] [scale]
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 from scipy.stats import binomtest
 
 import fairness_adversary as fa
@@ -159,25 +162,28 @@ def exact(tables: int = 40) -> None:
         print_row(alpha, len(chances), f"{played:,}", f"{max(chances):.3f}")
 
 
-def _draw_seconds(size: int) -> float:
+def _write_roster(path: Path, size: int) -> None:
     rng = np.random.default_rng(0)
-    ids = pd.Series(np.arange(size), dtype="int64[pyarrow]").astype("string[pyarrow]")
-    frame = pd.DataFrame(
-        {"id": ids, "sex": rng.integers(2, size=size), "hired": rng.random(size) < 0.5}
-    )
-    return timed(
-        lambda: fa.draw(
-            fa.Decisions.from_frame(frame, id="id", group="sex", decision="hired"),
-            seed="1",
-            total=size,
-        )
-    )[1]
+    ids = pa.array(np.arange(size) + 10**9).cast(pa.string())
+    sexes = pa.array(["female", "male"]).take(rng.integers(2, size=size))
+    csv.write_csv(pa.table({"id": ids, "sex": sexes, "hired": rng.integers(2, size=size)}), path)
+
+
+def _draw_seconds(path: Path, size: int) -> float:
+    def read_and_draw() -> None:
+        roster = read(path, id="id", group="sex", decision="hired")
+        draw(roster, seed="1", total=size).save(path.with_name("request.csv"))
+
+    read, draw = fa.read_decisions, fa.draw  # Loads the libraries before the clock starts.
+    return timed(read_and_draw)[1]
 
 
 def scale() -> None:
     print_header("ids", "seconds", "microseconds an id", "peak GB")
     for size in (1_000_000, 10_000_000):
-        seconds, peak = in_new_process(_draw_seconds, size)
+        with TemporaryDirectory() as folder:
+            _write_roster(path := Path(folder, "roster.csv"), size)
+            seconds, peak = in_new_process(_draw_seconds, path, size)
         print_row(f"{size:,}", f"{seconds:.1f}", f"{seconds / size * 1e6:.2f}", f"{peak:.2f}")
 
 

@@ -21,11 +21,21 @@ def _rate(metric: str, group: str, stratum: str | None) -> str:
     return f"the {spoken(metric)} of {group!r}" + (f" within {stratum!r}" if stratum else "")
 
 
-def _roster_misses(figure: float, bar: Bar) -> str:
+def _roster_misses(
+    figure: float,
+    bar: Bar,
+    rows: Sequence[int],
+    low: str,
+    high: str,
+    metric: str,
+    stratum: str | None,
+) -> str:
     # Rounded away from the bar, so that a miss never reads as the bar itself.
     rounded = (math.floor if bar.measure == "ratio" else math.ceil)(round(figure * 1000, 9)) / 1000
     return (
-        f"The roster's own figures miss the bar: they show a {bar.measure} of {rounded:.3f}. "
+        f"The roster's own figures miss the bar: {_rate(metric, low, stratum)} "
+        f"({counted(rows[0], 'row')}) and that of {high!r} ({counted(rows[1], 'row')}) have a "
+        f"{bar.measure} of {rounded:.3f}. "
         "That takes the organisation at its word, and rests on no checked row."
     )
 

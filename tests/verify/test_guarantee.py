@@ -236,6 +236,10 @@ def test_not_found_is_no_refusal():
     roster, checked = (read(frame, favorable="yes") for frame in (claimed, found))
     result = fa.verify(checked, roster=roster, request=fa.draw(roster, size=2000), total=2000)
     assert result.verdict == "inconclusive" and "strange_labels" in result.codes
+    # Ids alone leave no way to tell, so the headline does the asking.
+    request = fa.draw(found["id"], size=2000)
+    result = fa.verify(checked, roster=found["id"], request=request, total=2000)
+    assert "'no' and 'not found' all count as unfavourable" in result.headline
 
 
 @pytest.mark.parametrize("claims", ["flipped", "ids"])

@@ -50,7 +50,9 @@ def test_the_default_size_is_the_least_that_confirms(options, scale):
 
 def test_a_roster_that_misses_the_bar_is_refuted_at_once():
     truth = hiring(F=(2500, 1999), M=(2500, 2500))
-    with pytest.raises(fa.InputError, match=r"own figures miss the bar.*0\.799\."):
+    with pytest.raises(
+        fa.InputError, match=r"own figures miss the bar.*'F' \(2,500 rows.*0\.799\."
+    ):
         audit(truth)
     result = audit(truth, size=1)
     assert result.verdict == "refuted" and "own figures miss the bar" in result.headline
@@ -295,3 +297,10 @@ def test_a_request_that_was_sorted_and_filled_in_still_serves(run):
     found = rows_for(draw_file(run, *COLUMNS)).sort_values("id")
     found.to_csv("request.csv", index=False, sep=";")
     assert verify_file(run, found, "--total", 2000).exit_code == 0
+
+
+@pytest.mark.parametrize(("text", "cause"), [("id\n", "no ids"), ("id\nr1\n```\n", "Markdown")])
+def test_a_list_of_ids_that_is_empty_or_pasted_is_refused(run, tmp_path, text, cause):
+    (tmp_path / "ids.csv").write_text(text)
+    done = run("draw", "ids.csv", "--id", "id", "--out", "request.csv")
+    assert done.exit_code == 2 and cause in done.output

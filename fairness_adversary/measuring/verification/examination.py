@@ -155,9 +155,13 @@ class Examination:
             rows = self._claimed_groups.get(group, 0)
         return np.full(len(self.tally.sizes), rows / claims.total < least)
 
+    @cached_property
+    def claimed_count(self) -> Count:
+        return Count.of(self.claims.fields, self.claims.counts, self.rules.truths)
+
     def claimed_figure(self, measure: str) -> Fraction | None:
         """The roster's own ratio or gap."""
-        count = Count.of(self.claims.fields, self.claims.counts, self.rules.truths)
+        count = self.claimed_count
         return count.figure(measure, [c for c in count.rows if not self.left_out(c.group).all()])
 
     @cached_property

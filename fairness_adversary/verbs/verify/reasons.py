@@ -14,9 +14,7 @@ from fairness_adversary.verbs.verify.setting import Setting
 def why_refuted(setting: Setting, examination: Examination) -> Reason:
     bar = setting.rules.bar
     if examination.roster_misses_bar:
-        return Reason(
-            "roster_misses_bar", figure=float(examination.claimed_figure(bar.measure) or 0), bar=bar
-        )
+        return _roster_misses(setting, examination)
     if examination.census_verdict:
         return Reason("census_misses_bar")
     strongest, _ = max(examination.comparisons_miss(bar), key=lambda pair: pair[1][-1])
@@ -48,6 +46,19 @@ def why_never(setting: Setting, examination: Examination) -> Reason:
     omitted = setting.total - setting.claims.size
     others = census.uncertain_rows - omitted
     return Reason("too_many_unseen", omitted=omitted, others=others, total=setting.total)
+
+
+def _roster_misses(setting: Setting, examination: Examination) -> Reason:
+    """Names the two groups and their sizes, which shows up a misspelt label."""
+    bar, count = setting.rules.bar, examination.claimed_count
+    figure = examination.claimed_figure(bar.measure)
+    pairs = (pair for pair in examination.comparisons if all(count.rows[cell] for cell in pair))
+    worst = next(pair for pair in pairs if count.figure(bar.measure, pair) == figure)
+    worst = Comparison(*sorted(worst, key=lambda cell: count.rate(cell) or 0))
+    rows = [count.rows[cell] for cell in worst]
+    return Reason(
+        "roster_misses_bar", figure=float(figure or 0), bar=bar, rows=rows, **_facts(setting, worst)
+    )
 
 
 def _missing_groups(setting: Setting, examination: Examination) -> Reason | None:

@@ -32,7 +32,7 @@ class Returns:
     def __init__(
         self, setting: Setting, checked: Decisions, requested: pa.Array, order: Ints
     ) -> None:
-        self._setting, self.notes = setting, list[Reason]()
+        self._setting, self.notes, self.caveats = setting, list[Reason](), list[Reason]()
         returned = ids_of(checked, "checked rows")
         places = places_in(returned, requested)
         self.ids: list[str] = requested.to_pylist()
@@ -73,24 +73,15 @@ class Returns:
     def _strange_rows(self, checked: Decisions, role: str, refused: Bools) -> Bools:
         """A label such as "not found" is no refusal. One that the roster never uses is unknown."""
         found, claimed = (_labels(table, role) for table in (checked, self._setting.roster))
-        nothing = np.zeros(len(checked), dtype=bool)
         if found is None:
-            return nothing
+            return np.zeros(len(checked), dtype=bool)
         refusals = set(found.names[np.unique(found.codes[refused])])
-        if claimed is None:
-            if len(refusals) > 1:
-                self.notes.append(Reason("several_refusals", role=role, labels=sorted(refusals)))
-            return nothing
-        if reversed_labels := sorted(refusals & claimed.favorable):
-            raise InputError(
-                f"The {role} {listing(reversed_labels)} is favourable in the roster and not in the "
-                "checked rows. Read both with the same options."
-            )
-        strange = refusals - set(claimed.names)
-        has_own_words = len(strange) == 1 and set(found.names).isdisjoint(claimed.names)
-        if has_own_words or not strange:
-            return nothing
-        self.notes.append(Reason("strange_labels", role=role, labels=sorted(strange)))
+        strange = set() if claimed is None else _strange_labels(role, refusals, found, claimed)
+        if len(refusals - strange) > 1:
+            labels = sorted(refusals - strange)
+            self.caveats.append(Reason("several_refusals", role=role, labels=labels))
+        if strange:
+            self.notes.append(Reason("strange_labels", role=role, labels=sorted(strange)))
         return np.asarray(refused & np.isin(found.names, list(strange))[found.codes])
 
     def _check_totals(self) -> None:
@@ -123,3 +114,13 @@ def _labels(table: Decisions | None, role: str) -> _Labels | None:
     return _Labels(
         labels.codes, np.array(labels.keys, dtype=object), set(map(canonical, favorable))
     )
+
+
+def _strange_labels(role: str, refusals: set[str], found: _Labels, claimed: _Labels) -> set[str]:
+    if reversed_labels := sorted(refusals & claimed.favorable):
+        raise InputError(
+            f"The {role} {listing(reversed_labels)} is favourable in the roster and not in the "
+            "checked rows. Read both with the same options."
+        )
+    has_own_words = len(refusals) == 1 and set(found.names).isdisjoint(claimed.names)
+    return set() if has_own_words else refusals - set(claimed.names)

@@ -28,7 +28,13 @@ def read_id_column(path: str | Path, column: str, **options: Any) -> pd.Series:
     """One column of a file, as text. `options` are those of `read_table`."""
     frame, source = read_table(path, expect=[column], **options)
     with naming(source.path):
-        return as_ids(frame[column_named(column, list(frame), "id")])
+        ids = as_ids(frame[column_named(column, list(frame), "id")])
+        if ids.empty:
+            raise InputError("The file holds no ids.")
+        # In a file of one column, nothing else tells this line from an id.
+        if ids.iloc[-1] == "```":
+            raise InputError("The last line, '```', closes a block of Markdown. Remove it.")
+        return ids
 
 
 def ids_of(table: Any, role: str) -> pa.Array:

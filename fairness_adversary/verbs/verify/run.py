@@ -124,6 +124,7 @@ def verify(
     known_missing = _lacking(listed, known)
     verdict, reason, more = _conclude(setting, examination, known_missing)
     hidden = unnamed_share(examination)
+    rests_on = grounds(verdict, setting, examination, request, hidden, total_source, checked_by)
 
     options = asdict(question) | {
         "total": total,
@@ -132,9 +133,7 @@ def verify(
     }
     tables = {"checked": checked, "roster": listed.table, "totals": totals}
     result = VerifyResult(
-        caveats=tuple(
-            grounds(verdict, setting, examination, request, hidden, total_source, checked_by)
-        ),
+        caveats=(*rests_on, *returns.caveats) if verdict != "inconclusive" else (),
         notes=(*checked.notes, *notes(setting, examination, returns)),
         provenance=record(
             None, options | {"roster_sha256": request.roster_sha256}, tables, uses_features=False
@@ -192,8 +191,7 @@ def _lacking(roster: Roster, known: Any) -> tuple[str, ...]:
 def _groups(
     setting: Setting, examination: Examination, returns: Returns
 ) -> Iterator[VerifiedGroup]:
-    claims, truths = setting.claims, setting.rules.truths
-    claimed = Count.of(claims.fields, claims.counts, truths)
+    claimed, truths = examination.claimed_count, setting.rules.truths
     kinds, counts = np.unique(returns.found, return_counts=True)
     found = Count.of(Fields.of(kinds), counts, truths)
     for cell in sorted(examination.cells):
