@@ -4,6 +4,7 @@ Usage: python experiments/verification.py [rows] [risk] [exact] [scale]
 """
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from pathlib import Path
@@ -21,7 +22,7 @@ from fairness_adversary.measuring.verification.examination import Examination, R
 from fairness_adversary.measuring.verification.kinds import UNSEEN, Cell, Claims, pack
 from fairness_adversary.measuring.verification.rounds import Rehearsal
 from fairness_adversary.measuring.verification.tally import Tally
-from measuring import in_new_process, print_header, print_row, timed
+from measuring import in_new_process, print_header, print_row
 
 RULES = Rules(Bar("ratio", 0.8))
 SETTINGS = {
@@ -170,16 +171,15 @@ def _write_roster(path: Path, size: int) -> None:
 
 
 def _draw_seconds(path: Path, size: int) -> float:
-    def read_and_draw() -> None:
-        roster = read(path, id="id", group="sex", decision="hired")
-        draw(roster, seed="1", total=size).save(path.with_name("request.csv"))
-
     read, draw = fa.read_decisions, fa.draw  # Loads the libraries before the clock starts.
-    return timed(read_and_draw)[1]
+    start = time.process_time()
+    roster = read(path, id="id", group="sex", decision="hired")
+    draw(roster, seed="1", total=size).save(path.with_name("request.csv"))
+    return time.process_time() - start
 
 
 def scale() -> None:
-    print_header("ids", "seconds", "microseconds an id", "peak GB")
+    print_header("ids", "CPU seconds", "microseconds an id", "peak GB")
     for size in (1_000_000, 10_000_000):
         with TemporaryDirectory() as folder:
             _write_roster(path := Path(folder, "roster.csv"), size)
