@@ -3,6 +3,10 @@
 import dataclasses
 import hashlib
 import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -304,3 +308,13 @@ def test_a_list_of_ids_that_is_empty_or_pasted_is_refused(run, tmp_path, text, c
     (tmp_path / "ids.csv").write_text(text)
     done = run("draw", "ids.csv", "--id", "id", "--out", "request.csv")
     assert done.exit_code == 2 and cause in done.output
+
+
+@pytest.mark.skipif(not shutil.which("sha256sum"), reason="needs sha256sum")
+def test_the_manual_redoes_the_draw_with_sha256sum(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "verify.md").read_text(encoding="utf-8")
+    script, seed = re.search(r'(?s)```sh\n(seed="(.*?)".*?)```', page).groups()
+    ids = ["007", "7", "Zoë 1", "%s", *map("A-{}".format, range(10))]
+    (tmp_path / "roster.csv").write_bytes("\r\n".join(["id", *ids, ""]).encode())
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, check=True)
+    assert tuple(done.stdout.decode().splitlines()) == fa.draw(ids, seed=seed, size=10).ids

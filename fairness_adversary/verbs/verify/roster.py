@@ -42,7 +42,10 @@ def ids_of(table: Any, role: str) -> pa.Array:
     if isinstance(table, Decisions):
         if table.ids is None:
             raise InputError(f"The {role} must have an id column: name it with id= or --id.")
-        cells = table.ids
+        ids = table.ids.rename(table.roles.id)
+        # Reading has checked them, but `take` can repeat a row.
+        if (np.diff(table.source_rows) <= 0).any():
+            require_unique_ids(ids)
     elif isinstance(table, str | bytes) or getattr(table, "ndim", 1) != 1 or not np.iterable(table):
         raise InputError(
             f"The {role} must be Decisions with an id column, or a sequence of ids; got a "
@@ -54,9 +57,9 @@ def ids_of(table: Any, role: str) -> pa.Array:
             if isinstance(table, pd.Series)
             else pd.Series(table if isinstance(table, np.ndarray | pd.Index) else list(table))
         )
-    # Also for Decisions, since `take` can repeat a row.
-    require_unique_ids(cells.rename(cells.name or role))
-    text = pa.array(as_ids(cells), pa.large_string())
+        require_unique_ids(cells.rename(cells.name or role))
+        ids = as_ids(cells)
+    text = pa.array(ids, pa.large_string())
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
