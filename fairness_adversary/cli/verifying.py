@@ -20,7 +20,7 @@ Totals = Annotated[
 ]
 #: These describe one file, so they are not handed on from the roster to the others.
 _OF_ONE_FILE = ("sheet", "encoding", "header", "features", "ignore", "score")
-_OF_GROUPS = ("group", "keep_groups", "cut", "unknown")
+_OF_GROUPS = ("group", "keep_groups", "cut")
 
 
 def _question(text: str, *flags: str) -> Any:
@@ -126,11 +126,12 @@ def verify(
     reading = _over({"id": drawn.id_column} | shared, _given(columns))
     if not {"group", "decision"} <= reading.keys():
         raise fa.InputError("Name the checked rows' columns with --group and --decision.")
+    listed = _read_roster(roster, _over({"id": drawn.id_column}, drawn.reading))
     # A blank decision is a withheld one.
     found = _read(checked, reading | {"drop_undecided": True})
     return fa.verify(
         found,
-        roster=_read_roster(roster, _over({"id": drawn.id_column}, drawn.reading)),
+        roster=listed,
         request=drawn,
         total=total,
         totals=_read_totals(totals, reading),
@@ -191,4 +192,9 @@ def _read_totals(path: Path | None, reading: Mapping[str, Any]) -> "fa.Decisions
     if "group" not in reading:
         raise fa.InputError("--totals needs a --group. With ids alone, give draw the --total.")
     of_groups = {name: reading[name] for name in _OF_GROUPS if name in reading}
+    of_groups["unknown"] = [
+        value
+        for value in reading.get("unknown", ())
+        if "=" not in value or value.partition("=")[0] in reading["group"]
+    ]
     return RosterOptions(**of_groups, count=reading.get("count", "count")).read(path)

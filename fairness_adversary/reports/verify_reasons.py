@@ -125,6 +125,10 @@ SENTENCES: Sentences = {
         "It leaves out records with a blank group, truth or stratum: {rows:,} of the {checked:,} "
         "drawn. It does not hold against blanking those fields."
     ),
+    "claimed_median": (
+        "It is about the threshold {threshold:.12g}, the median of the roster's scores. That this "
+        "is also the true median is not checked."
+    ),
     "question_changed": lambda options: (
         f"The request was drawn with another {listed(options)}. The risk holds only if that "
         "change was not prompted by the checked rows."

@@ -318,3 +318,15 @@ def test_the_manual_redoes_the_draw_with_sha256sum(tmp_path):
     (tmp_path / "roster.csv").write_bytes("\r\n".join(["id", *ids, ""]).encode())
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, check=True)
     assert tuple(done.stdout.decode().splitlines()) == fa.draw(ids, seed=seed, size=10).ids
+
+
+def test_checked_scores_are_split_at_the_median_of_the_roster(run, tmp_path):
+    scored = EQUAL.assign(hired=np.arange(2000) % 1000)
+    scored.to_csv("roster.csv", index=False)
+    (tmp_path / "totals.csv").write_text("sex,count\nF,1000\nM,1000\n")
+    flags = "--threshold", "median", "--unknown", "hired=-1", "--seed", SEED
+    found = rows_for(draw_file(run, *COLUMNS, *flags), scored)
+    result = json.loads(verify_file(run, found, "--totals", "totals.csv", "--json").stdout)
+    assert result["discrepancies"] == [] and "threshold 499.5" in result["headline"]
+    done = verify_file(run, found, "--total", 2000, "--threshold", 400)
+    assert done.exit_code == 2 and "must be the roster's" in done.output

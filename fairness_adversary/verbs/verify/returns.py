@@ -46,6 +46,7 @@ class Returns:
         self.claimed = setting.claimed[order]
         self.found = np.append(self._kinds(checked), UNSEEN)[places]
         self._check_totals()
+        self._check_threshold(checked)
 
     def discrepancies(self) -> Iterator[Discrepancy]:
         if self._setting.claims.ids_alone:
@@ -83,6 +84,16 @@ class Returns:
         if strange:
             self.notes.append(Reason("strange_labels", role=role, labels=sorted(strange)))
         return np.asarray(refused & np.isin(found.names, list(strange))[found.codes])
+
+    def _check_threshold(self, checked: Decisions) -> None:
+        if (roster := self._setting.roster) is None or (claimed := roster.roles.threshold) is None:
+            return
+        if checked.roles.threshold not in (None, claimed):
+            raise InputError(
+                f"The checked rows' threshold (--threshold) must be the roster's, {claimed!r}."
+            )
+        if roster._contents.reading.at_median:
+            self.caveats.append(Reason("claimed_median", threshold=claimed))
 
     def _check_totals(self) -> None:
         if (totals := self._setting.group_totals) is None:
