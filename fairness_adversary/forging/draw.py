@@ -13,7 +13,8 @@ def draw(
 ) -> NDArray[np.intp]:
     """Row positions in random order, by systematic sampling within each shuffled cell."""
     order = rng.permutation(len(probabilities))
-    order = order[np.argsort(quota.cells[order], kind="stable")]
+    small = quota.cells.astype(np.min_scalar_type(len(quota.counts)))  # These sort by radix.
+    order = order[np.argsort(small[order], kind="stable")]
     cells = np.split(order, np.cumsum(quota.sizes)[:-1])
     drawn = [
         rows[_systematic(probabilities[rows], count, rng)]

@@ -1,17 +1,13 @@
 """Distances that compare one-dimensional views of the samples, by sorting."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_distances.quantiles import Blocks, Sorted
 from fairness_adversary_distances.samples import Floats, as_samples
-
-#: Lines are taken together, as many as give this many values, but enough to pay for a pass.
-_BLOCK_VALUES, _FEWEST_LINES = 350_000, 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,21 +28,18 @@ class Sliced:
         y_weights: Floats | None = None,
         rng: np.random.Generator,
     ) -> float:
+        from fairness_adversary_distances.quantiles import distances_along
+
         first, second = as_samples(x, y, x_weights, y_weights)
-        total = 0.0
-        for lines in self._lines(len(first) + len(second), first.points.shape[1], rng):
-            if first.is_uniform and second.is_uniform:
-                smaller, larger = sorted([first.points, second.points], key=len)
-                blocks = Blocks(_along(lines, larger), len(smaller))
-                total += blocks.total_distance(_along(lines, smaller))
-            else:
-                signed = np.concatenate([first.weights, -second.weights])
-                for left, right in zip(
-                    lines @ first.points.T, lines @ second.points.T, strict=True
-                ):
-                    total += float(
-                        np.einsum("i,i", *_distribution_differences(left, right, signed))
-                    )
+        lines = self._lines(first.points.shape[1], rng)
+        if first.is_uniform and second.is_uniform:
+            smaller, larger = sorted([first.points, second.points], key=len)
+            return float(distances_along(lines, larger, smaller[None]).mean())
+
+        signed, total = np.concatenate([first.weights, -second.weights]), 0.0
+        for line in lines:
+            left, right = first.points @ line, second.points @ line
+            total += float(np.einsum("i,i", *_distribution_differences(left, right, signed)))
         return total / self.slices
 
     def of_subsets(
@@ -66,6 +59,8 @@ class Sliced:
         rng
             Draws the lines, as it does for a single distance.
         """
+        from fairness_adversary_distances.quantiles import distances_along
+
         centred = np.empty(points.shape, dtype=np.float32)
         np.subtract(
             points,
@@ -73,17 +68,14 @@ class Sliced:
             out=centred,
             casting="same_kind",
         )
-        samples, totals = [centred[rows] for rows in subsets], np.zeros(len(subsets))
-        for lines in self._lines(len(points), points.shape[1], rng):
-            blocks = Blocks(_along(lines, centred), len(subsets[0]))
-            totals += [blocks.total_distance(_along(lines, sample)) for sample in samples]
-        return [float(total) / self.slices for total in totals]
+        samples = centred.take(np.stack(subsets), axis=0)
+        distances = distances_along(self._lines(points.shape[1], rng), centred, samples)
+        return [float(mean) for mean in distances.mean(axis=0)]
 
-    def _lines(self, rows: int, dimension: int, rng: np.random.Generator) -> Iterator[Floats]:
+    def _lines(self, dimension: int, rng: np.random.Generator) -> Floats:
         directions = rng.standard_normal((self.slices, dimension))
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        step = max(_FEWEST_LINES, _BLOCK_VALUES // rows)
-        return (directions[start : start + step] for start in range(0, self.slices, step))
+        return directions
 
 
 @dataclass(frozen=True)
@@ -107,12 +99,6 @@ class KolmogorovSmirnov:
             # Within a run of ties the running sum is no value of the distribution functions.
             largest = max(largest, float(differences[spacings > 0].max(initial=0.0)))
         return min(largest, 1.0)
-
-
-def _along(lines: Floats, points: NDArray[np.floating]) -> Sorted:
-    positions: Sorted = lines.astype(points.dtype) @ points.T
-    positions.sort()
-    return positions
 
 
 def _distribution_differences(left: Floats, right: Floats, signed: Floats) -> tuple[Floats, Floats]:

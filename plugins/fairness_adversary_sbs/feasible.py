@@ -16,7 +16,8 @@ class FeasibleSet:
 
     def __init__(self, quota: fa.Quota) -> None:
         occupied = quota.sizes > 0
-        self.order: Integers = np.argsort(quota.cells, kind="stable")
+        small = quota.cells.astype(np.min_scalar_type(len(quota.counts)))  # These sort by radix.
+        self.order: Integers = np.argsort(small, kind="stable")
         self.sizes: Integers = quota.sizes[occupied].astype(np.int64)
         self.counts: Floats = quota.counts[occupied].astype(np.float64)
         self.bounds: Integers = np.concatenate([[0], np.cumsum(self.sizes)])

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import fairness_adversary as fa
-from fairness_adversary_distances import projected
+from fairness_adversary_distances import projected, quantiles
 
 NAMES = ["wasserstein", "sliced", "tree-sliced", "ks", "energy", "mmd"]
 
@@ -35,7 +35,7 @@ def test_wasserstein_matches_pot_and_scipy(samples):
 
 
 def test_sliced_matches_pot_on_the_same_directions(samples, monkeypatch):
-    monkeypatch.setattr(projected, "_BLOCK_VALUES", 2000)
+    monkeypatch.setattr(quantiles, "BLOCK_VALUES", 3000)
     directions = np.random.default_rng(1).standard_normal((64, 3)).T
     directions /= np.linalg.norm(directions, axis=0)
     expected = ot.sliced_wasserstein_distance(*samples, p=1, projections=directions)

@@ -1,8 +1,10 @@
 """Random directions that cover the sphere evenly, so that a few leave little to overfit.
 
-Each is uniform on the sphere, since the constructions commute with rotations. Products use
+Each is uniform on the sphere, since a whole set is rotated at random. Products use
 einsum, because the last digits of BLAS and LAPACK depend on their number of threads.
 """
+
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,9 +26,11 @@ def enough_lines(n: int, dimension: int) -> int:
 
 def random_directions(dimension: int, count: int, rng: np.random.Generator) -> Floats:
     """Return unit vectors of shape (count, dimension)."""
-    directions = _orthogonal_blocks(dimension, count, rng)
     can_span_covariances = dimension * (dimension + 1) // 2 <= count <= _MOST_SPREAD
-    return _spread(directions) if dimension > 1 and can_span_covariances else directions
+    if dimension < 2 or not can_span_covariances:
+        return _orthogonal_blocks(dimension, count, rng)
+    rotation = _orthogonal_blocks(dimension, dimension, rng)
+    return np.asarray(np.einsum("cd,de->ce", _spread(dimension, count), rotation))
 
 
 def _orthogonal_blocks(dimension: int, count: int, rng: np.random.Generator) -> Floats:
@@ -40,8 +44,10 @@ def _orthogonal_blocks(dimension: int, count: int, rng: np.random.Generator) -> 
     return np.concatenate(blocks)[:count]
 
 
-def _spread(directions: Floats) -> Floats:
+@lru_cache(maxsize=16)
+def _spread(dimension: int, count: int) -> Floats:
     """Descend on Σ (uᵢ·uⱼ)⁴, at whose lower bound every change of covariance is seen alike."""
+    directions = _orthogonal_blocks(dimension, count, np.random.default_rng(0))
     velocity = np.zeros_like(directions)
     for _ in range(30):
         cosines = np.einsum("id,jd->ij", directions, directions)

@@ -18,7 +18,7 @@ from fairness_adversary_sbs.kernels import in_parallel, kernel
 Homes = Bins | Nodes
 
 _TILE_ROWS = 2048
-_ROUGH_ROWS = 2000
+_ROUGH_ROWS = 500
 
 
 class Forest:

@@ -9,7 +9,8 @@ from fairness_adversary_sbs.sliced.forest import Forest
 from fairness_adversary_sbs.trees import grow_trees
 from fairness_adversary_sbs.vectors import LANES, weighted_sums
 
-BINS = 256  # One byte for each row and line.
+#: A bin takes one byte. Below this many rows half as many do as well, and shorten every step.
+BINS, _ROWS_FOR_ALL_BINS = 256, 50_000
 _PILOT_ROWS = 4096
 
 
@@ -25,6 +26,7 @@ def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Fores
     directions = np.zeros((dimension, count + -count % LANES), dtype=np.float32)
     directions[:, :count] = random_directions(dimension, count, rng).T / unit
     homes = np.empty((count, n), dtype=np.uint8)
+    bins = BINS if n >= _ROWS_FOR_ALL_BINS else BINS // 2
 
     def project(start: int, stop: int) -> None:
         scratch = (
@@ -32,13 +34,15 @@ def random_lines(points: Singles, count: int, rng: np.random.Generator) -> Fores
             np.empty(dimension + 1, "f4"),
             np.empty(LANES, "f4"),
         )
-        _bin_rows(points, directions.ravel(), directions.shape[1], *scratch, homes, start, stop)
+        _bin_rows(
+            points, directions.ravel(), directions.shape[1], *scratch, bins, homes, start, stop
+        )
 
     in_parallel(project, items=n, work=2 * homes.size)
 
-    warped = (2 * np.arange(BINS) + 1) / BINS - 1
+    warped = (2 * np.arange(bins) + 1) / bins - 1
     centres = unit * warped / (1 - np.abs(warped))
-    parents = np.arange(-1, BINS - 1).clip(0).astype(np.uint16)
+    parents = np.arange(-1, bins - 1).clip(0).astype(np.uint16)
     lengths = centres - centres[parents]
     return Forest(np.tile(parents, (count, 1)), np.tile(lengths, (count, 1)), homes)
 
@@ -64,11 +68,12 @@ def _bin_rows(
     offsets: Integers,
     weights: Singles,
     z: Singles,
+    bins: int,
     homes: Bins,
     start: int,
     stop: int,
 ) -> None:
-    one, half = np.float32(1), np.float32(BINS / 2 - 0.001)
+    one, half = np.float32(1), np.float32(bins / 2 - 0.001)
     for i in range(start, stop):
         terms = 0  # Only non-zero coordinates are listed, as one-hot columns have few.
         for k in range(points.shape[1]):

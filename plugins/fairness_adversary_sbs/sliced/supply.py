@@ -9,6 +9,7 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.arrays import Floats, Singles
+from fairness_adversary_sbs.feasible import FeasibleSet
 from fairness_adversary_sbs.geometry import in_single_precision
 from fairness_adversary_sbs.sharing import recall
 from fairness_adversary_sbs.sliced.forest import Forest
@@ -39,7 +40,7 @@ class Supply:
         """Calls by one sampler, with generators in the same state, share one supply."""
 
         def frame() -> Singles:
-            return in_single_precision(points, np.argsort(quota.cells, kind="stable"))[0]
+            return in_single_precision(points, FeasibleSet(quota).order)[0]
 
         framed, seed = recall(points, quota.cells, "framed", frame), int(rng.integers(2**63))
         return recall(
