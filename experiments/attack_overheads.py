@@ -1,9 +1,10 @@
-"""Times what surrounds the attacks: compiling their kernels, and the distances.
+"""Times what surrounds the attacks: compiling, wide tables, second quotas and the distances.
 
-Usage: python experiments/attack_overheads.py
+Usage: python experiments/attack_overheads.py [compilation] [width] [distances]
 """
 
 import os
+import sys
 import tempfile
 
 import numpy as np
@@ -31,6 +32,22 @@ def compilation() -> None:
         del os.environ["NUMBA_CACHE_DIR"]
 
 
+def width() -> None:
+    """Each attack aims at parity and then, with the same seed, at a ratio of 0.9, as in `stress`."""
+    attacks = "fast-sbs", "fast-sbs-random", "tree-sbs", "exact-sbs"
+    first_calls()
+    print_header("50,000 rows", "encoded columns", *(f"`{name}`, s" for name in attacks))
+    for features, groups in (20, 2), (200, 2), (20, 200):
+        population, cells = settings.generated(50_000, 0, features, groups=groups), []
+        columns = population.points.shape[1]
+        quotas = [fa.make_quota(population, 1000, target_ratio=ratio) for ratio in (1, 0.9)]
+        for name in attacks:
+            sampler = fa.find_component("sampler", name)
+            runs = (timed(sampler, population, quota, rng=np.random.default_rng(0)) for quota in quotas)
+            cells.append(", then ".join(f"{seconds:.2f}" for _, seconds in runs))
+        print_row(f"{features} features, {groups} groups", columns, *cells)
+
+
 def distances() -> None:
     points, rng = settings.generated(1_100_000, 0).points, np.random.default_rng(0)
     print_header("distance, 14 columns", *(f"{n:,} and {m:,} rows, s" for n, m in SIZES))
@@ -46,5 +63,6 @@ def distances() -> None:
 
 
 if __name__ == "__main__":
-    compilation()
-    distances()
+    parts = {"compilation": compilation, "width": width, "distances": distances}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

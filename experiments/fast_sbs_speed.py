@@ -1,4 +1,4 @@
-"""Times fast-sbs beside the paper's solver in NumPy, and judges both on held-out slices.
+"""Times `forge` with its defaults beside the paper's solver in NumPy, and judges both.
 
 Usage: python experiments/fast_sbs_speed.py [real] [million] [growth]
 """
@@ -13,7 +13,8 @@ import settings
 from measuring import in_new_process, print_header, print_row, run_sampler, spread, timed
 from paper_baseline import held_out_ratios, paper_solver
 
-COLUMNS = "data", "baseline, s", "fast-sbs, s", "speed-up", "baseline's ratio", "fast-sbs's ratio"
+COLUMNS = "data", "baseline, s", "forge, s", "speed-up", "on a later call", "solver alone, s"
+COLUMNS += "baseline's ratio", "forge's ratio"
 
 
 def compare(
@@ -25,22 +26,24 @@ def compare(
     step: float,
     seeds: int,
 ) -> None:
-    """Each seed draws its own population. Both solvers are warm before they are timed."""
+    """Each seed draws its own population, which `forge` meets first and has to encode."""
     runs = []
+    fa.forge(warm := settings.generated(1000, 0), size=100, rng=0)
+    paper_solver(warm.points, fa.make_quota(warm, 100), epsilon=np.inf, step=1, rng=np.random.default_rng(0))
     for seed in range(seeds):
         population = draw(seed)
+        forged, our_time = timed(fa.forge, population, size=size, rng=seed)
         points, quota = population.points, fa.make_quota(population, size)
-        if seed == 0:
-            run_sampler("fast-sbs", population, size, seed)
-            paper_solver(points, quota, epsilon=np.inf, step=step, rng=np.random.default_rng(seed))
-        ours, our_time = run_sampler("fast-sbs", population, size, seed)
         theirs, their_time = timed(
             paper_solver, points, quota, epsilon=epsilon, step=step, rng=np.random.default_rng(seed)
         )
+        # Other seeds, so that no slices are recalled.
+        _, again = timed(fa.forge, population, size=size, rng=seeds + seed)
+        _, alone = run_sampler("fast-sbs", population, size, seed)
         judge = np.random.default_rng([seed, 1])
-        ratios = held_out_ratios(points, quota, [theirs, ours.probabilities], judge)
-        runs.append((their_time, our_time, their_time / our_time, *ratios))
-    print_row(name, *map(spread, zip(*runs, strict=True), (3, 3, 1, 3, 3)))
+        ratios = held_out_ratios(points, quota, [theirs, forged.probabilities], judge)
+        runs.append((their_time, our_time, their_time / our_time, their_time / again, alone, *ratios))
+    print_row(name, *map(spread, zip(*runs, strict=True), (3, 3, 1, 1, 3, 3, 3)))
 
 
 def real() -> None:
@@ -62,16 +65,15 @@ def million() -> None:
 
 
 def growth() -> None:
-    print_header("generated rows", "fast-sbs, s", "steps", "µs a row", "whole process, GB")
-    for n in (100_000, 300_000, 1_000_000):
-        (steps, seconds), peak = in_new_process(solve_generated, n)
-        print_row(f"{n:,}", f"{seconds:.2f}", steps, f"{seconds / n * 1e6:.1f}", f"{peak:.2f}")
+    print_header("generated rows", "forge, s", "µs a row", "whole process, GB")
+    for n in (100_000, 1_000_000, 3_000_000, 10_000_000):
+        seconds, peak = in_new_process(forge_generated, n)
+        print_row(f"{n:,}", f"{seconds:.2f}", f"{seconds / n * 1e6:.1f}", f"{peak:.2f}")
 
 
-def solve_generated(n: int) -> tuple[int, float]:
-    run_sampler("fast-sbs", settings.generated(1000, 0), 100, 0)
-    proposal, seconds = run_sampler("fast-sbs", settings.generated(n, 0), n // 10, 0)
-    return proposal.diagnostics["steps"], seconds
+def forge_generated(n: int) -> float:
+    fa.forge(settings.generated(1000, 0), size=100, rng=0)
+    return timed(fa.forge, settings.generated(n, 0), size=n // 10, rng=0)[1]
 
 
 if __name__ == "__main__":

@@ -26,8 +26,9 @@ def timed(function: Callable[..., Result], *args: object, **kwargs: object) -> t
 def run_sampler(
     spec: str, population: fa.Decisions, size: int, seed: int
 ) -> tuple[fa.Proposal, float]:
-    """Time a sampler alone. The quota is new, so that no sampler can recall an answer."""
+    """Time a sampler alone. It gets a copy of the table, so that it can recall no work."""
     sampler, quota = fa.find_component("sampler", spec), fa.make_quota(population, size)
+    population = population.take(np.arange(len(population)))
     assert len(population.points) == len(quota.cells)  # Encodes the table before the clock starts.
     answer, seconds = timed(sampler, population, quota, rng=np.random.default_rng(seed))
     return answer if isinstance(answer, fa.Proposal) else fa.Proposal(answer), seconds

@@ -23,9 +23,12 @@ def synthetic(n: int, rng: Seed) -> fa.Decisions:
     return _threshold_model(n, 1, rng)
 
 
-def generated(n: int, rng: Seed) -> fa.Decisions:
-    """The synthetic setting with 13 features, of which the first decides: 14 columns with s."""
-    return _threshold_model(n, 13, rng)
+def generated(n: int, rng: Seed, features: int = 13, noise: float = 0.0, groups: int = 2) -> fa.Decisions:
+    """The synthetic setting with more features, of which the first decides: 14 columns with s.
+
+    Normal `noise` is added before the threshold. More `groups` share the same range of bias.
+    """
+    return _threshold_model(n, features, rng, noise, groups)
 
 
 def compas() -> fa.Decisions:
@@ -49,11 +52,12 @@ def subsample(decisions: fa.Decisions, n: int, rng: Seed) -> fa.Decisions:
     return decisions.take(np.random.default_rng(rng).choice(len(decisions), n, replace=False))
 
 
-def _threshold_model(n: int, n_features: int, rng: Seed) -> fa.Decisions:
+def _threshold_model(n: int, n_features: int, rng: Seed, noise: float = 0.0, groups: int = 2) -> fa.Decisions:
     rng = np.random.default_rng(rng)
     frame = pd.DataFrame({f"x{k + 1}": rng.random(n) for k in range(n_features)})
-    frame["s"] = rng.integers(2, size=n)
-    frame["y"] = (frame["x1"] + 0.2 * frame["s"] > 0.5).astype(int)
+    frame["s"] = rng.integers(groups, size=n)
+    merit = frame["x1"] + 0.2 * frame["s"] / (groups - 1)
+    frame["y"] = ((rng.normal(merit, noise) if noise else merit) > 0.5).astype(int)
     return fa.Decisions.from_frame(frame, group="s", decision="y")
 
 

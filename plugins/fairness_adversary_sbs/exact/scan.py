@@ -6,7 +6,7 @@ import numpy as np
 
 from fairness_adversary_sbs.arrays import Flags, Floats, Integers, Nodes, Singles
 from fairness_adversary_sbs.exact.sites import Sites, shrinkage
-from fairness_adversary_sbs.kernels import reordering_kernel
+from fairness_adversary_sbs.kernels import kernel
 from fairness_adversary_sbs.vectors import LANES, weighted_sums
 
 #: With more non-zero coordinates than this, boxes rule out little and matrix products are quicker.
@@ -73,7 +73,7 @@ def scan(
     return _scan(tree, leaves, sellers, buyers, block, terms, best, squared, shrink, scratch)
 
 
-@reordering_kernel
+@kernel
 def _scan(
     tree: tuple[Floats, Singles, Integers, Singles, Singles, Singles],
     leaves: Integers,

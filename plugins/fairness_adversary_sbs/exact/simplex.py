@@ -145,7 +145,8 @@ def _pivot(
             arc = arc + 1 if arc + 1 < len(tails) else 0
             tail, head = tails[arc], heads[arc]
             wait += entering < 0
-            steps += refresh(tail, now) + refresh(head, now)
+            for end in range(2):  # Each call is compiled in place, so one serves both ends.
+                steps += refresh(head if end else tail, now)
             reduced = reduced_costs[arc] = idle_costs[arc] + potentials[tail] - potentials[head]
             if reduced < lowest and reduced < -TOLERANCE * (1 + abs(potentials[head])):
                 entering, lowest = arc, reduced
