@@ -33,7 +33,7 @@ def compilation() -> None:
 
 
 def width() -> None:
-    """Each attack aims at parity and then, with the same seed, at a ratio of 0.9, as in `stress`."""
+    """Each attack aims at parity and then, on the same seed, at a ratio of 0.9, as in `stress`."""
     attacks = "fast-sbs", "fast-sbs-random", "tree-sbs", "exact-sbs"
     first_calls()
     print_header("50,000 rows", "encoded columns", *(f"`{name}`, s" for name in attacks))
@@ -43,7 +43,9 @@ def width() -> None:
         quotas = [fa.make_quota(population, 1000, target_ratio=ratio) for ratio in (1, 0.9)]
         for name in attacks:
             sampler = fa.find_component("sampler", name)
-            runs = (timed(sampler, population, quota, rng=np.random.default_rng(0)) for quota in quotas)
+            runs = (
+                timed(sampler, population, quota, rng=np.random.default_rng(0)) for quota in quotas
+            )
             cells.append(", then ".join(f"{seconds:.2f}" for _, seconds in runs))
         print_row(f"{features} features, {groups} groups", columns, *cells)
 

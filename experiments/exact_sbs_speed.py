@@ -76,7 +76,10 @@ def report(name: str, *setting: float) -> None:
 def forge_each_seed(n: int = 0, features: int = 13, noise: float = 0.0) -> list[float]:
     """Forge a tenth of n generated rows or, without n, of all of Adult."""
     warm_up()
-    tables = (settings.generated(n, seed, features, noise) if n else settings.adult(coded=False) for seed in SEEDS)
+    tables = (
+        settings.generated(n, seed, features, noise) if n else settings.adult(coded=False)
+        for seed in SEEDS
+    )
     return [forge(table, len(table) // 10, seed)[1] for seed, table in enumerate(tables)]
 
 

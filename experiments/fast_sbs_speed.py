@@ -29,7 +29,9 @@ def compare(
     """Each seed draws its own population, which `forge` meets first and has to encode."""
     runs = []
     fa.forge(warm := settings.generated(1000, 0), size=100, rng=0)
-    paper_solver(warm.points, fa.make_quota(warm, 100), epsilon=np.inf, step=1, rng=np.random.default_rng(0))
+    paper_solver(
+        warm.points, fa.make_quota(warm, 100), epsilon=np.inf, step=1, rng=np.random.default_rng(0)
+    )
     for seed in range(seeds):
         population = draw(seed)
         forged, our_time = timed(fa.forge, population, size=size, rng=seed)
@@ -42,7 +44,9 @@ def compare(
         _, alone = run_sampler("fast-sbs", population, size, seed)
         judge = np.random.default_rng([seed, 1])
         ratios = held_out_ratios(points, quota, [theirs, forged.probabilities], judge)
-        runs.append((their_time, our_time, their_time / our_time, their_time / again, alone, *ratios))
+        runs.append(
+            (their_time, our_time, their_time / our_time, their_time / again, alone, *ratios)
+        )
     print_row(name, *map(spread, zip(*runs, strict=True), (3, 3, 1, 1, 3, 3, 3)))
 
 
@@ -65,15 +69,17 @@ def million() -> None:
 
 
 def growth() -> None:
-    print_header("generated rows", "forge, s", "µs a row", "whole process, GB")
-    for n in (100_000, 1_000_000, 3_000_000, 10_000_000):
-        seconds, peak = in_new_process(forge_generated, n)
-        print_row(f"{n:,}", f"{seconds:.2f}", f"{seconds / n * 1e6:.1f}", f"{peak:.2f}")
+    print_header("sampler", "generated rows", "forge, s", "µs a row", "whole process, GB")
+    for sampler, powers in ("fast-sbs", (5, 6, 7)), ("tree-sbs", (5, 6)):
+        for n in (10**power for power in powers):
+            seconds, peak = in_new_process(forge_generated, sampler, n)
+            cells = f"{n:,}", f"{seconds:.2f}", f"{seconds / n * 1e6:.1f}", f"{peak:.2f}"
+            print_row(f"`{sampler}`", *cells)
 
 
-def forge_generated(n: int) -> float:
-    fa.forge(settings.generated(1000, 0), size=100, rng=0)
-    return timed(fa.forge, settings.generated(n, 0), size=n // 10, rng=0)[1]
+def forge_generated(sampler: str, n: int) -> float:
+    fa.forge(settings.generated(1000, 0), size=100, sampler=sampler, rng=0)
+    return timed(fa.forge, settings.generated(n, 0), size=n // 10, sampler=sampler, rng=0)[1]
 
 
 if __name__ == "__main__":

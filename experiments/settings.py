@@ -23,7 +23,9 @@ def synthetic(n: int, rng: Seed) -> fa.Decisions:
     return _threshold_model(n, 1, rng)
 
 
-def generated(n: int, rng: Seed, features: int = 13, noise: float = 0.0, groups: int = 2) -> fa.Decisions:
+def generated(
+    n: int, rng: Seed, features: int = 13, noise: float = 0.0, groups: int = 2
+) -> fa.Decisions:
     """The synthetic setting with more features, of which the first decides: 14 columns with s.
 
     Normal `noise` is added before the threshold. More `groups` share the same range of bias.
@@ -52,7 +54,9 @@ def subsample(decisions: fa.Decisions, n: int, rng: Seed) -> fa.Decisions:
     return decisions.take(np.random.default_rng(rng).choice(len(decisions), n, replace=False))
 
 
-def _threshold_model(n: int, n_features: int, rng: Seed, noise: float = 0.0, groups: int = 2) -> fa.Decisions:
+def _threshold_model(
+    n: int, n_features: int, rng: Seed, noise: float = 0.0, groups: int = 2
+) -> fa.Decisions:
     rng = np.random.default_rng(rng)
     frame = pd.DataFrame({f"x{k + 1}": rng.random(n) for k in range(n_features)})
     frame["s"] = rng.integers(groups, size=n)

@@ -1,6 +1,6 @@
 """Scores tree-sbs, beside the other attacks, by its exact transport cost to the population.
 
-Usage: python experiments/tree_sbs_quality.py [compas] [adult] [growth]
+Usage: python experiments/tree_sbs_quality.py [compas] [adult]
 """
 
 import sys
@@ -9,7 +9,7 @@ import numpy as np
 
 import fairness_adversary as fa
 import settings
-from measuring import in_new_process, print_header, print_row, run_sampler, spread
+from measuring import print_header, print_row, run_sampler, spread
 
 ATTACKS = (
     "tree-sbs",
@@ -33,40 +33,26 @@ def transport_cost(population: fa.Decisions, probabilities: np.ndarray) -> float
 def quality(name: str, table: fa.Decisions, size: int) -> None:
     populations = [settings.subsample(table, 4000, seed) for seed in SEEDS]
 
-    def score(attack: str) -> tuple[np.ndarray, list[float]]:
-        run_sampler(attack, populations[0], size, 0)
-        costs, times = [], []
-        for seed, population in zip(SEEDS, populations, strict=True):
-            proposal, seconds = run_sampler(attack, population, size, seed)
-            costs.append(transport_cost(population, proposal.probabilities))
-            times.append(seconds)
-        return np.array(costs), times
+    def costs(attack: str) -> np.ndarray:
+        return np.array(
+            [
+                transport_cost(
+                    population, run_sampler(attack, population, size, seed)[0].probabilities
+                )
+                for seed, population in zip(SEEDS, populations, strict=True)
+            ]
+        )
 
-    baseline, _ = score("case-control")
-    print_header(f"{name}, 4,000", "cost over case-control's", "seconds")
+    baseline = costs("case-control")
+    print_header(f"{name}, 4,000", "cost over case-control's")
     for attack in ATTACKS:
-        costs, times = score(attack)
-        print_row(f"`{attack}`", spread(costs / baseline, 3), spread(times, 3))
-
-
-def growth() -> None:
-    print_header("generated rows", "tree-sbs, s", "steps", "µs a row", "whole process, GB")
-    for n in (100_000, 300_000, 1_000_000):
-        (steps, seconds), peak = in_new_process(solve_generated, n)
-        print_row(f"{n:,}", f"{seconds:.2f}", steps, f"{seconds / n * 1e6:.1f}", f"{peak:.2f}")
-
-
-def solve_generated(n: int) -> tuple[int, float]:
-    run_sampler("tree-sbs", settings.generated(1000, 0), 100, 0)
-    proposal, seconds = run_sampler("tree-sbs", settings.generated(n, 0), n // 10, 0)
-    return proposal.diagnostics["steps"], seconds
+        print_row(f"`{attack}`", spread(costs(attack) / baseline, 3))
 
 
 if __name__ == "__main__":
     parts = {
         "compas": lambda: quality("COMPAS", settings.compas(), 1000),
         "adult": lambda: quality("Adult", settings.adult(), 400),
-        "growth": growth,
     }
     for part in sys.argv[1:] or parts:
         parts[part]()
