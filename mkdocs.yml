@@ -12,6 +12,7 @@ nav:
   - Start here: index.md
   - Tasks:
       - Stress-test my audit: stress.md
+      - Run an audit that cannot be gamed: verify.md
       - Check a sample: detect.md
       - Measure a gap:
           - assess.md
@@ -27,10 +28,12 @@ nav:
   - Methods:
       - threat-model.md
       - attacks.md
+      - verify-method.md
       - reproduction.md
   - Figures:
       - Attacks and distances: figures/attacks.md
       - Detection and stress: figures/detection.md
+      - Draw and verify: figures/verify.md
       - Measuring a gap: figures/assess.md
       - Input: figures/input.md
 

@@ -12,7 +12,7 @@ PACKAGES = ["fairness_adversary", "fairness_adversary.testing", *(p.parent.name 
 SECTION = re.compile(r"^Parameters\n-+\n((?s:.*?))(?=^\S.*\n-{3,}$|\Z)", re.M)
 ENTRY = re.compile(r"^(\S[^:\n]*?)(?: :.*)?\n +\S", re.M)
 #: Their docstrings do not explain every parameter yet.
-EXEMPT = {"demo", "detect", "forge", "plan", "stress"}
+EXEMPT = {"demo", "forge", "stress"}
 
 
 def public_functions():
