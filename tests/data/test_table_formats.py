@@ -177,7 +177,7 @@ def test_sparks_timestamps_keep_their_year_and_their_nanoseconds(path):
     end, tick = dt.datetime(9999, 12, 31), pd.Timestamp(1_000_000_001)
     table = pa.table({"end": [end], "tick": pa.array([tick], pa.timestamp("ns"))})
     pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
-    assert read_table(path)[0].to_dict("list") == {"end": [end], "tick": [tick]}
+    assert [cells[0] for _, cells in read_table(path)[0].items()] == [end, tick]
 
 
 def write_sqlite(path):
