@@ -81,7 +81,7 @@ def test_a_file_becomes_a_frame_that_standard_dataset_takes(tmp_path):
     table = fa.read_decisions(tmp_path / "loans.csv", **roles)
     frame = table.to_frame()
     dataset = StandardDataset(
-        frame, "decision", ["approved"], ["sex"], [["male"]], None, ["housing"]
+        frame, "decision", ["approved"], ["sex"], [["male"]], categorical_features=["housing"]
     )
     assert np.array_equal(fa.to_decisions(dataset).decision, table.decision)
 
