@@ -1,7 +1,7 @@
 """Level, false all-clears, power and speed of `assess` with units, weights, strata and counts.
 
-    python experiments/real_tables.py level [--runs 300]
-    python experiments/real_tables.py clear [--runs 300]
+    python experiments/real_tables.py level [--runs 300] [--design WORDS]
+    python experiments/real_tables.py clear [--runs 300] [--design WORDS]
     python experiments/real_tables.py speed
 
 Every run is a call of `fa.assess`. The simulations take 399 permutations, and otherwise the
@@ -11,13 +11,14 @@ defaults.
 import argparse
 import itertools
 import statistics
+import time
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 import fairness_adversary as fa
-from measuring import print_header, print_row, timed
+from measuring import print_header, print_row
 
 PERMUTATIONS = 399
 
@@ -164,10 +165,11 @@ def speed(_: int) -> None:
     times = {name: [] for name in races}
     for _, (name, (cells, roles)) in itertools.product(range(8), races.items()):
         # A table keeps its sums and its hash, so each call gets a new one.
-        table, reading = timed(
-            fa.Decisions.from_frame, cells, group="sex", decision="hired", **roles
-        )
-        times[name].append((timed(fa.assess, table, rng=0)[1], reading))
+        start = time.process_time()
+        table = fa.Decisions.from_frame(cells, group="sex", decision="hired", **roles)
+        read = time.process_time()
+        fa.assess(table, rng=0)
+        times[name].append((time.process_time() - read, read - start))
     print_header("table", "`assess`", "times plain", "with reading the frame", "times plain")
     medians = {
         name: [statistics.median(map(pick, found[1:])) for pick in (lambda t: t[0], sum)]
@@ -185,5 +187,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["level", "clear", "speed"])
     parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--design", default="", help="Only designs with these words in their name.")
     arguments = parser.parse_args()
+    DESIGNS[:] = [design for design in DESIGNS if arguments.design in design.name]
     {"level": level, "clear": clear, "speed": speed}[arguments.part](arguments.runs)
