@@ -53,6 +53,8 @@ def worded(result: R) -> R:
 
 def say(value: Any, codes: list[str] | None = None) -> Any:
     """The value with every `Reason` in it worded. Their codes are added to `codes`."""
+    if value is None or type(value) in (float, int, bool, str):  # Most values are.
+        return value
     if isinstance(value, Reason):
         if codes is not None and value != "several":
             codes.append(str(value))

@@ -34,7 +34,7 @@ _DISTRUST = (
     "Do not rest an audit on this sample alone. Ask how its rows were chosen, and obtain the full "
     "records or a sample that the auditor draws."
 )
-_ALLOWED = "{bound:number}; the benchmark and the tolerance allow {limit:number}."
+_ALLOWED = "{bound:ratio}; the benchmark and the tolerance allow {limit:number}."
 _SETTLE = "About {rows:,} trusted rows with decisions should settle it"
 
 
