@@ -20,6 +20,8 @@ from fairness_adversary_permutation.pvalues import holm, permutation_pvalue, sha
 _MOST_STEPS = 6_000
 _MOST_DRAWS = 1_000
 _BATCH_CELLS = 1 << 20
+#: A p-value must not underflow to 0, which would claim certainty.
+_LEAST_PVALUE = 1e-80
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,10 @@ class Scores:
         )
         each = _stratum_lengths(self.scores, self.totals, squares).min(axis=0)
         strata, compared = np.full(len(each), np.nan), self.freedoms > 0
-        strata[compared] = holm(chdtrc(self.freedoms[compared], each[compared]))
-        return Outcome(common**0.5, float(chdtrc(freedom, common)), strata)
+        strata[compared] = holm(
+            chdtrc(self.freedoms[compared], each[compared]).clip(min=_LEAST_PVALUE)
+        )
+        return Outcome(common**0.5, max(float(chdtrc(freedom, common)), _LEAST_PVALUE), strata)
 
     @cached_property
     def _pooled_model(self) -> tuple[Floats, Floats]:

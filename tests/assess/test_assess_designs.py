@@ -423,3 +423,8 @@ def test_any_small_table_gives_a_result_that_prints_and_reads_back(seed, tmp_pat
     assert "nan" not in str(result)
     (path := tmp_path / "result.json").write_text(result.to_json())
     assert fa.load_result(path) == result
+
+
+def test_an_overwhelming_gap_has_a_p_value_above_zero():
+    frame = by_job(**{f"j{s}": [(1000, 100_000), (90_000, 100_000)] for s in range(600)})
+    assert 0 < fa.assess(read(frame, count="n", within="job")).pvalue < 1e-50
