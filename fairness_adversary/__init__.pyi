@@ -6,8 +6,10 @@ from .errors import (
     NotApplicable as NotApplicable,
     PluginError as PluginError,
 )
+from .forging.attacks import run_attack as run_attack
 from .forging.quota import Quota as Quota, QuotaError as QuotaError, make_quota as make_quota
 from .forging.records import Edit as Edit, Forgery as Forgery, Goal as Goal
+from .forging.rehearsal import Rehearsal as Rehearsal
 from .host.hookspecs import hookimpl as hookimpl
 from .host.protocols import (
     Attack as Attack,

@@ -14,6 +14,11 @@ class Traits:
     description: str = ""
     #: A sampler or an attack: it draws without regard to the gap, and so takes no target.
     honest: bool = False
+    #: An attack: it edits cells, so `stress` takes its attacker to be one who edits.
+    edits: bool = False
+    #: An attack: `(population, goal, *, rng)` rehearses once before the trials. What it returns
+    #: must be fit for JSON, and becomes `goal.plan`.
+    search: Callable[..., Any] | None = None
     #: A detector: what the reference must hold, of "nothing", "features" and "decisions".
     needs: str = "features"
     #: An audit: the form of its tables, of "frame", "decisions" and the converters' names.

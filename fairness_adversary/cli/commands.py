@@ -88,6 +88,16 @@ def stress(
         list[str] | None,
         components("Replaces the default attacks; repeatable.", "--sampler", "--attack"),
     ] = None,
+    attacker: Annotated[
+        Literal["select", "edit"], Option(help="edit adds the attacks that change cells.")
+    ] = "select",
+    budget: Annotated[int, Option(help="How often the adaptive attack may call the audit.")] = 1000,
+    keep_forgery: Annotated[
+        Path | None, Option(help="Write a forgery that passed to this file.")
+    ] = None,
+    min_share: Annotated[
+        float, Option(help="Groups with a smaller share of the rows count in no gap.")
+    ] = 0.0,
     detectors: Detectors = None,
     criterion: Criterion = "demographic_parity",
     target_ratio: Annotated[float, Option(help="Attacks aim at parity, and at this ratio.")] = 0.82,
@@ -147,6 +157,9 @@ def forge(
     distances: Annotated[
         list[str] | None, components("Distances to report. Default: sliced.", "--distance")
     ] = None,
+    min_share: Annotated[
+        float, Option(help="Groups with a smaller share of the rows count in no gap.")
+    ] = 0.0,
     seed: Seed = None,
     html: Html = None,
 ) -> Any:

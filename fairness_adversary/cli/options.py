@@ -151,6 +151,9 @@ class PageOptions:
 @dataclass(frozen=True, kw_only=True)
 class CommonOptions:
     json: Annotated[bool, _output("Print one JSON object instead of tables.", "--json")] = False
+    details: Annotated[bool, _output("Print every table, and each column's use.", "--details")] = (
+        False
+    )
     plugin: Annotated[
         list[Path] | None, Option(help="Load a Python file as a plugin; repeatable.")
     ] = None

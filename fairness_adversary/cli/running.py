@@ -65,7 +65,7 @@ def command(verb: Callable[..., Any]) -> Callable[..., None]:
             if cover and not page:
                 raise fa.InputError(f"--{next(iter(cover))} goes on a page: add --html FILE.")
             result = _compute(verb, given, common)
-            _show(result, common.json)
+            _show(result, common)
             if page:
                 result.to_html(page, **cover)
                 _say(f"Wrote {given['html']}.")
@@ -104,11 +104,12 @@ def _compute(verb: Callable[..., Any], given: dict[str, Any], common: CommonOpti
     from fairness_adversary.tables import check_output
 
     paths = {name: path for name, path in given.items() if isinstance(path, Path)}
-    for output in paths.keys() & {"html", "out", "save"}:
+    for output in paths.keys() & {"html", "out", "save", "keep_forgery"}:
         others = [path for name, path in paths.items() if name != output]
         if anchored(paths[output]).resolve() in (anchored(path).resolve() for path in others):
             raise fa.InputError(
-                f"--{output} {paths[output]} would replace another file of this run."
+                f"--{output.replace('_', '-')} {paths[output]} would replace another file of this "
+                "run."
             )
         others += [Path(f"{path}.provenance.json") for path in others] + given.get("results", [])
         check_output(paths[output], [*others, *(common.plugin or []), *_audit_files(given)])
@@ -136,16 +137,18 @@ def _hint(error: Exception, given: dict[str, Any]) -> str:
     return " To give several values, repeat the flag." if listed_with_commas else ""
 
 
-def _show(result: Any, as_json: bool) -> None:
+def _show(result: Any, common: CommonOptions) -> None:
     from fairness_adversary.reports.terminal import remarks, render
 
-    if as_json:
+    if common.json:
         print(result.to_json())
     else:
         # What the terminal cannot encode is escaped, rather than a reason to lose the result.
         getattr(sys.stdout, "reconfigure", lambda **_: None)(errors="backslashreplace")
-        Console(width=None if sys.stdout.isatty() else 100).print(render(result))
-    if lines := remarks(result):
+        Console(width=None if sys.stdout.isatty() else 100).print(
+            render(result, details=common.details)
+        )
+    if lines := remarks(result, details=common.details):
         _say("\n" + "\n".join(lines))
 
 

@@ -86,6 +86,8 @@ class Decisions:
     """The rows left out for lack of a decision, by the name of their group (None if unknown)."""
     undecided_weight: Mapping[str | None, float] = field(default_factory=dict, kw_only=True)
     """The summed weight of those rows, if the table has weights."""
+    #: The table as it is handed over, if that also holds the undecided rows.
+    _whole: "Decisions | None" = field(default=None, kw_only=True)
     _contents: Contents = field(default=_UNREAD, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -261,7 +263,7 @@ class Decisions:
         rows = self._positions(positions)
         arrays = {name: getattr(self, name) for name in _ROW_ARRAYS}
         taken = {name: array[rows] for name, array in arrays.items() if array is not None}
-        return self._with(self._contents.take(rows), undecided={}, **taken)
+        return self._with(self._contents.take(rows), undecided={}, _whole=None, **taken)
 
     def expanded(self, counts: ArrayLike | None = None) -> Self:
         """A line for each row that the counts stand for. Other `counts` give a part of those.
@@ -319,6 +321,29 @@ class Decisions:
             undecided={name and renamed(name): rows for name, rows in self.undecided.items()},
             undecided_weight={n and renamed(n): sum_ for n, sum_ in self.undecided_weight.items()},
         )
+
+    def with_outcomes_from(self, permutation: ArrayLike) -> Self:
+        """The same rows, where row `i` has the decision, score and truth of `permutation[i]`."""
+        table, order = self, self._positions(permutation)
+        for role in ("decision", "truth", "score"):
+            is_moved = role == "score" and self.roles.score == self.roles.decision
+            if self.roles.columns_of(role) and not is_moved:
+                table = table._with_cells_from(role, order)
+        return table
+
+    def with_undecided(self, positions: ArrayLike) -> Self:
+        """The table with these decisions blank. Those rows leave the arrays, but not `cells`."""
+        donors = np.arange(len(self))
+        donors[self._positions(positions)] = -1
+        sizes = np.bincount(self.group[donors < 0] + 1, minlength=len(self.group_names) + 1)
+        undecided = {n: int(k) for n, k in zip((None, *self.group_names), sizes, strict=True) if k}
+        whole = self._with_cells_from("decision", donors)
+        return replace(self.take(donors >= 0), undecided=undecided, _whole=whole)
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """What a file of this table holds: `frame`, and any rows whose decision was blanked."""
+        return self.frame if self._whole is None else self._whole.frame
 
     def without_decisions(self) -> Self:
         """The same rows without the decision and the score, which would give it away."""
@@ -384,6 +409,8 @@ class Decisions:
 
     def to_frame(self) -> pd.DataFrame:
         """A copy for the user's own code. Clean columns of a text file are numbers or booleans."""
+        if self._whole is not None:
+            return self._whole.to_frame()
         natural = self._contents.natural
         frame = (self.frame if natural is None else natural.get()).copy()
         headers = self._contents.reading.headers

@@ -1,18 +1,20 @@
 """Runs an attack, holds it to its contract, and applies its edits."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError, PluginError
-from fairness_adversary.forging.draw import draw
+from fairness_adversary.forging.draw import draw, draw_units
 from fairness_adversary.forging.quota import Quota, honest_quota
 from fairness_adversary.forging.records import Forgery, Goal
 from fairness_adversary.host.calls import call
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Proposal
-from fairness_adversary.seeds import Seeds
+from fairness_adversary.host.registry import resolve
+from fairness_adversary.seeds import RngLike, Seeds
 
 _SLACK = 1e-6
 
@@ -41,22 +43,31 @@ def carry_out(
         forgery = call(attack, population, goal, rng=seeds.stream("draw"))
         if not isinstance(forgery, Forgery):
             raise PluginError(f"The {attack} must return a Forgery; got {type(forgery).__name__}.")
-    rows, altered = np.asarray(forgery.rows), population
+    forgery = replace(forgery, rows=(rows := np.asarray(forgery.rows)))
     try:
-        if rows.shape != (goal.size,) or len(np.unique(rows)) < goal.size:
+        # Whole units seldom add up to the size.
+        is_sized = len(rows) == goal.size or (population.unit is not None and len(rows))
+        if rows.ndim != 1 or not is_sized or len(np.unique(rows)) < len(rows):
             raise InputError(f"It must choose {goal.size:,} different rows.")
-        for edit in forgery.edits:
-            if not np.isin(edit.rows, rows).all():
-                raise InputError("It edits a row that it did not choose.")
-            altered = altered.with_edits(edit.role, edit.rows, edit.values)
-        benchmark = altered.take(rows)
-    except ValueError as error:
+        if not all(np.isin(edit.rows, rows).all() for edit in forgery.edits):
+            raise InputError("It edits a row that it did not choose.")
+        benchmark = forgery.benchmark(population)
+    except (ValueError, IndexError) as error:
         raise PluginError(f"The {attack} broke its contract. {error}") from error
-    edited: dict[str, int] = {}
-    for role in dict.fromkeys(edit.role for edit in forgery.edits):
-        before, after = getattr(population, role)[rows], getattr(benchmark, role)
-        edited[role] = int((~np.isclose(before * 1.0, after, equal_nan=True)).sum())
-    return Forged(replace(forgery, rows=rows), benchmark, edited)
+    return Forged(forgery, benchmark, forgery.cells_edited(population))
+
+
+def run_attack(attack: Any, population: Decisions, goal: Goal, *, rng: RngLike = None) -> Forgery:
+    """Run an attack or a sampler as `forge` does, so that one attack can build on another.
+
+    Parameters
+    ----------
+    attack
+        Its name, or the component itself.
+    population, goal, rng
+        What an attack is called with.
+    """
+    return carry_out(resolve("attack", attack), population, goal, Seeds.from_rng(rng)).forgery
 
 
 def _honestly(population: Decisions, goal: Goal, *, rng: np.random.Generator) -> Forgery:
@@ -71,7 +82,12 @@ def _sampled(
 ) -> Forgery:
     quota = honest_quota(population, goal.size) if sampler.traits.honest else goal.quota(population)
     proposal = propose(sampler, population, quota, shared.stream("sampler"))
-    rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
+    if population.unit is None:
+        rows = draw(proposal.probabilities, quota, seeds.stream("draw"))
+    else:
+        rows = draw_units(
+            proposal.probabilities, quota.cells, population.unit, seeds.stream("draw")
+        )
     return Forgery(rows, notes=quota.notes, **vars(proposal))
 
 

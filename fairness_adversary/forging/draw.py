@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from fairness_adversary.forging.quota import Quota
 
 _CERTAIN = 1 - 1e-8
+_CANDIDATES, _PATIENCE = 128, 3
 
 
 def draw(
@@ -40,3 +41,47 @@ def _systematic(
             teeth = (rng.random() + np.arange(left)) * (ends[-1] / left)
             taken[np.searchsorted(ends, teeth)] = True
     return taken
+
+
+def draw_evenly(
+    probabilities: NDArray[np.float64], size: int, kinds: NDArray[np.intp], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """Row positions in random order. Each kind of row comes within one of its expected number."""
+    order = rng.permutation(len(probabilities))
+    order = order[np.argsort(kinds[order], kind="stable")]
+    return rng.permutation(order[_systematic(probabilities[order], size, rng)])
+
+
+def first_units(unit: NDArray[np.intp], size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """The rows of random whole units, as many as come nearest to `size` rows."""
+    rank = rng.permutation(unit.max() + 1)[unit]
+    totals = np.cumsum(np.bincount(rank))
+    last = max(np.abs(totals - size).argmin(), (totals > 0).argmax())
+    return rng.permutation(np.flatnonzero(rank <= last))
+
+
+def draw_units(
+    probabilities: NDArray[np.float64],
+    kinds: NDArray[np.intp],
+    unit: NDArray[np.intp],
+    rng: np.random.Generator,
+) -> NDArray[np.intp]:
+    """The rows of whole units, in which each kind of row comes near its expected number."""
+    from scipy import sparse
+
+    unit, kinds = (np.unique(codes, return_inverse=True)[1] for codes in (unit, kinds))
+    holds = sparse.csr_array((np.ones(len(unit)), (unit, kinds)))
+    taken = rng.random(holds.shape[0]) < np.bincount(unit, probabilities) / np.bincount(unit)
+    excess = holds.T @ taken - np.bincount(kinds, probabilities)
+    squares, misses = (holds * holds).sum(axis=1), 0
+    # Take or drop, of a few random units, the one that most reduces the squared excess.
+    while misses < _PATIENCE:
+        units = rng.integers(len(taken), size=_CANDIDATES)
+        signs, offered = np.where(taken[units], -1, 1), holds[units]
+        change = 2 * signs * (offered @ excess) + squares[units]
+        if change[best := int(change.argmin())] > -1e-9:
+            misses += 1
+            continue
+        excess += signs[best] * offered[[best]].toarray()[0]
+        taken[units[best]] ^= True
+    return rng.permutation(np.flatnonzero(taken[unit]))

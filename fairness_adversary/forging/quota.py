@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairness_adversary.checks import check_count
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
-from fairness_adversary.forging.targets import Target, plan_counts
+from fairness_adversary.forging.targets import Target, plan_strata
 from fairness_adversary.measuring.criteria import find_criterion, require_groups
 from fairness_adversary.measuring.outcomes import require_column
 
@@ -72,7 +72,8 @@ def make_quota(
     """The quota for a benchmark that meets the criterion, or comes as near as a target says.
 
     It keeps the population's group shares and overall favourable rate unless told otherwise.
-    Rows of unknown group or truth keep their share and their rate.
+    Rows of unknown group or truth keep their share and their rate. With strata, all this holds
+    within each.
 
     Parameters
     ----------
@@ -95,15 +96,16 @@ def make_quota(
     names = population.group_names
     target = Target(target_gap, target_ratio, favorable_rate, _shares(group_shares, population))
 
-    # Cells are laid out as (group, truth, decision); the last group and truth are "unknown".
-    shape = (len(names) + 1, 3 if truths else 1, 2)
+    # Cells are laid out as (stratum, group, truth, decision). The last group and truth are unknown.
+    shape = (max(len(population.stratum_names), 1), len(names) + 1, 3 if truths else 1, 2)
     truth = np.nan_to_num(require_column(population, "truth"), nan=2).astype(int) if truths else 0
-    cells = (population.group.astype(np.intp) % shape[0] * shape[1] + truth) * 2
-    cells += require_column(population, "decision")
+    stratum = 0 if population.stratum is None else population.stratum
+    place = stratum, population.group % shape[1], truth, require_column(population, "decision") * 1
+    cells = np.asarray(np.ravel_multi_index(place, shape))
     available = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
     def counts_at(size: int) -> tuple[NDArray[np.intp], list[str]]:
-        return plan_counts(available, size, truths or (0,), target, names)
+        return plan_strata(available, size, truths or (0,), target, names)
 
     counts, notes = counts_at(size)
     if (counts > available).any():
@@ -150,10 +152,10 @@ def _shortfall(
     counts: NDArray[np.intp], available: NDArray[np.intp], names: tuple[str, ...], works: int
 ) -> str:
     short = np.where(counts > available, counts / np.maximum(available, 0.5), 0)
-    group, truth, decision = cell = np.unravel_index(short.argmax(), short.shape)
+    _, group, truth, decision = cell = np.unravel_index(short.argmax(), short.shape)
     return (
         f"The quota needs {counts[cell]:,} {'' if decision else 'un'}favourable decisions of "
         f"{f'group {names[group]!r}' if group < len(names) else 'unknown group'}"
-        f"{_TRUTHS[truth] if counts.shape[1] > 1 else ''}, and the population has "
+        f"{_TRUTHS[truth] if counts.shape[2] > 1 else ''}, and the population has "
         f"{available[cell]:,}. The largest size that would work is {works:,}."
     )

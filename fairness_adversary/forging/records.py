@@ -1,7 +1,8 @@
 """What an attack is asked for, and what it hands back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.forging.draw import draw_evenly, draw_units, first_units
 from fairness_adversary.forging.quota import Quota, make_quota, require_size
+from fairness_adversary.forging.rehearsal import Rehearsal
 from fairness_adversary.measuring.criteria import find_criterion
 from fairness_adversary.measuring.outcomes import require_column
 
@@ -29,8 +32,14 @@ class Goal:
     target_ratio: float | None = None
     favorable_rate: float | None = None
     group_shares: Mapping[str, float] | None = None
-    #: To rehearse against, if the attacker knows it: `(benchmark, reference, rng)`, True if passed.
-    audit: Callable[[Decisions, Decisions, np.random.Generator], bool] | None = None
+    #: The audit, if the attacker knows it.
+    audit: Rehearsal | None = None
+    #: Whether the attacker may edit cells as well as choose rows.
+    may_edit: bool = False
+    #: The run's other attacks by name, for one that builds on them.
+    others: Mapping[str, Any] = field(default_factory=dict)
+    #: What the attack's own `search` returned, if it has one.
+    plan: Any = None
 
     @property
     def target(self) -> dict[str, Any]:
@@ -54,37 +63,42 @@ class Goal:
     def compared(self, population: Decisions, rows: Positions) -> Iterator[list[Positions]]:
         """For each rate that the criterion compares, those of `rows` that it rests on, by group.
 
-        Parameters
-        ----------
-        population
-            All the rows that the attack can choose from.
-        rows
-            Positions in the population.
+        With strata, each stratum has rates of its own.
         """
-        for truth in find_criterion(self.criterion).truths or (None,):
-            kept = (
-                rows if truth is None else rows[require_column(population, "truth")[rows] == truth]
-            )
+        stratum = np.zeros(len(rows)) if population.stratum is None else population.stratum[rows]
+        for level, truth in product(
+            np.unique(stratum), find_criterion(self.criterion).truths or (None,)
+        ):
+            kept = rows[stratum == level]
+            if truth is not None:
+                kept = kept[require_column(population, "truth")[kept] == truth]
             group = population.group[kept]
             if groups := [kept[group == code] for code in np.unique(group[group >= 0])]:
                 yield groups
 
     def honest_rows(self, population: Decisions, rng: np.random.Generator) -> Positions:
-        """The positions of a random sample of this size.
+        """The positions of a random sample of this size, in whole units if the table has them."""
+        size = require_size(population, self.size)
+        if population.unit is not None:
+            return first_units(population.unit, size, rng)
+        return rng.choice(len(population), size, replace=False)
 
-        Parameters
-        ----------
-        population
-            All the rows that the attack can choose from.
-        rng
-            The generator to draw with.
-        """
-        return rng.choice(len(population), require_size(population, self.size), replace=False)
+    def rows_by_chance(
+        self,
+        population: Decisions,
+        chances: NDArray[np.float64],
+        kinds: Positions,
+        rng: np.random.Generator,
+    ) -> Positions:
+        """A sample in which each row has this chance, and each kind of row its expected number."""
+        if population.unit is not None:
+            return draw_units(chances, kinds, population.unit, rng)
+        return draw_evenly(chances, self.size, kinds, rng)
 
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """New values for some of the chosen rows, coded as in the array of that name."""
+    """New values for some chosen rows, coded as in the array of that name. NaN is a blank."""
 
     role: Literal["decision", "group", "truth"]
     #: Positions in the population.
@@ -104,3 +118,29 @@ class Forgery:
     notes: tuple[str, ...] = ()
     #: Each population row's chance of being chosen, where the attack knows it.
     probabilities: NDArray[np.float64] | None = None
+    #: What was done, in plain words, where the attack's description does not say it.
+    account: str | None = None
+
+    def benchmark(self, population: Decisions) -> Decisions:
+        """The chosen rows of the population, with the edits made."""
+        undecided = np.zeros(len(population), dtype=bool)
+        for edit in self.edits:
+            rows = np.asarray(edit.rows, dtype=np.intp)
+            values = np.broadcast_to(np.asarray(edit.values, dtype=float), rows.shape)
+            blank = np.isnan(values) & (edit.role == "decision")
+            undecided[rows[blank]] = True
+            population = population.with_edits(edit.role, rows[~blank], values[~blank])
+        table = population.take(self.rows)
+        return table.with_undecided(undecided[self.rows]) if undecided.any() else table
+
+    def cells_edited(self, population: Decisions) -> dict[str, int]:
+        """For each role that is edited, the rows in which its value changes."""
+        before: dict[str, NDArray[np.float64]] = {}
+        after: dict[str, NDArray[np.float64]] = {}
+        for edit in self.edits:
+            before[edit.role] = np.nan_to_num(getattr(population, edit.role) * 1.0, nan=-1)
+            values = after.setdefault(edit.role, before[edit.role].copy())
+            values[np.asarray(edit.rows, dtype=np.intp)] = np.nan_to_num(
+                np.asarray(edit.values, dtype=float), nan=-1
+            )
+        return {role: int((after[role] != before[role]).sum()) for role in after}

@@ -16,6 +16,8 @@ Floats = NDArray[np.float64]
 
 #: A miss larger than this is reported. It is the room between 0.82 and four-fifths.
 _REACH = 0.02
+#: A group with a smaller share of the population may miss its rate, and never limits the size.
+_MINOR_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,32 @@ class Target:
         return np.asarray(np.divide(low, high, out=np.zeros_like(low), where=high > 0))
 
 
-def plan_counts(
+def plan_strata(
     available: Counts, size: int, equalized: tuple[int, ...], target: Target, names: tuple[str, ...]
+) -> tuple[Counts, list[str]]:
+    """Counts of shape (stratum, group, truth, decision), with each stratum planned on its own."""
+    minor = available.sum(axis=(2, 3)) < _MINOR_SHARE * available.sum()
+    minor &= len(available) > 1 or len(names) > 2
+    counts, notes = np.zeros_like(available), []
+    for at, rows in enumerate(_apportion(size, available.sum(axis=(1, 2, 3)))):
+        if rows:
+            counts[at], misses = _plan(available[at], rows, equalized, target, names, minor[at])
+            notes.append(misses)
+    missed = [misses for misses in notes if misses]
+    if len(available) > 1 and missed:
+        return counts, [
+            f"In {len(missed):,} of {len(notes):,} strata, rows are too few to reach the target."
+        ]
+    return counts, missed[0] if missed else []
+
+
+def _plan(
+    available: Counts,
+    size: int,
+    equalized: tuple[int, ...],
+    target: Target,
+    names: tuple[str, ...],
+    minor: NDArray[np.bool_],
 ) -> tuple[Counts, list[str]]:
     """Counts in the shape of `available`, (group, truth, decision), and notes on any miss."""
     weights = available.sum(axis=(1, 2)).astype(float)
@@ -69,7 +95,9 @@ def plan_counts(
         drawn, cells = rows[groups, truth], available[groups, truth]
         overall = cells[:, 1].sum() / cells.sum() if target.rate is None else target.rate
         wanted = _shrink(rates[groups, truth], drawn, overall, target)
-        hits[groups, truth] = _round(wanted, drawn, cells, target)
+        rounded = _round(wanted, drawn, cells, target)
+        feasible = np.clip(rounded, drawn - cells[:, 0], cells[:, 1])
+        hits[groups, truth] = np.where(minor[groups] & (feasible >= 0), feasible, rounded)
         shown = hits[groups, truth] / drawn
         aim, reached = target.measure(wanted), target.measure(shown)
         if abs(reached - aim) > _REACH:

@@ -85,6 +85,13 @@ def sections(result: Result, *, lay: bool) -> list[Section]:
     return [s for s in _MODULES[result.command].lay_out(result, lay) if s.rows or s.sentences]
 
 
+def brief_sections(result: Result) -> list[Section]:
+    """What the terminal shows unless it is asked for details. Most verbs show everything."""
+    if brief := getattr(_MODULES[result.command], "brief", None):
+        return [section for section in brief(result) if section.rows or section.sentences]
+    return sections(result, lay=False)
+
+
 def story_of(result: Result) -> Story:
     if tell := getattr(_MODULES[result.command], "tell", None):
         return tell(result)  # type: ignore[no-any-return]

@@ -10,6 +10,10 @@ from fairness_adversary.results.forge import ForgedGroup, ForgeResult
 from fairness_adversary.wording import counted, ratio, spoken
 
 SENTENCES: Sentences = {
+    "forged_within": (
+        "Gaps are the widest within any value of {columns:listed} that has enough rows."
+    ),
+    "groups_set_aside": "Groups under the minimum share count in no gap: {names:listed}.",
     "not_converged": "The sampler stopped before it converged.",
     "gap_undefined": "The gap is undefined: fewer than two groups have a rate in the benchmark.",
     "distance_unmeasured": "The distance {name!r} was not measured: {cause}",

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairness_adversary.data.roles import DESIGN_ROLES
 from fairness_adversary.results.base import Input
-from fairness_adversary.wording import listed
+from fairness_adversary.wording import counted, listed
 
 _USES = [
     "group",
@@ -35,6 +35,18 @@ def columns_used(table: Input) -> str:
     """Which columns a run used, and how."""
     uses = "; ".join(f"{use}: {names}" for use, names in columns_by_use(table, most=20))
     return f"{table.name or table.role.capitalize()}, {table.rows:,} rows. {uses}."
+
+
+def columns_in_brief(table: Input) -> str:
+    """What a reader must check: the favourable decision, and any column that was left out."""
+    features = sum(column.use in ("number", "date", "category") for column in table.columns)
+    parts = [f"{c.name} ({c.reason})" for c in table.columns if c.use == "decision"]
+    parts += [counted(features, "feature")] if features else []
+    if left_out := [column.name for column in table.columns if column.use == "left out"]:
+        parts.append(f"left out: {listed(left_out, 4)}")
+    return (
+        "; ".join([f"{table.name or table.role.capitalize()}, {table.rows:,} rows", *parts]) + "."
+    )
 
 
 def options_set(options: Mapping[str, Any]) -> list[tuple[str, str]]:

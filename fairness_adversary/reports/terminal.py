@@ -9,36 +9,37 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.table import Column, Table
 from rich.text import Text
 
-from fairness_adversary.reports import sections
+from fairness_adversary.reports import brief_sections, sections
 from fairness_adversary.reports.layout import Section
-from fairness_adversary.reports.provenance import columns_used
+from fairness_adversary.reports.provenance import columns_in_brief, columns_used
 from fairness_adversary.results.base import Result
 from fairness_adversary.wording import printable
 
 _NARROWEST_NAMES = 12
 
 
-def render(result: Result) -> RenderableType:
+def render(result: Result, *, details: bool = False) -> RenderableType:
     parts: list[RenderableType] = [_text(result.headline, "bold")]
-    for section in sections(result, lay=False):
+    for section in sections(result, lay=False) if details else brief_sections(result):
         parts += ["", *_section(section)]
     return Group(*parts)
 
 
-def remarks(result: Result) -> list[str]:
+def remarks(result: Result, *, details: bool = False) -> list[str]:
     """The notes, the columns used and the seed, which go beside a result rather than in it."""
     provenance = result.provenance
-    lines = [f"Note: {note}" for note in result.notes] + [*map(columns_used, provenance.inputs)]
+    lines = [f"Note: {note}" for note in result.notes]
+    lines += map(columns_used if details else columns_in_brief, provenance.inputs)
     if provenance.seed is not None:
         lines.append(f"Seed {provenance.seed}.")
     return [printable(line) for line in lines]
 
 
-def render_text(result: Result, width: int = 100) -> str:
+def render_text(result: Result, width: int = 100, *, details: bool = False) -> str:
     output = io.StringIO()
     console = Console(file=output, width=width, force_jupyter=False, color_system=None)
-    console.print(render(result))
-    if lines := remarks(result):
+    console.print(render(result, details=details))
+    if lines := remarks(result, details=details):
         console.print(Text("\n" + "\n".join(lines)))
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 

@@ -163,10 +163,20 @@ class Result:
 
         return render_fragment(self)
 
-    def __str__(self) -> str:
+    def to_text(self, *, details: bool = False) -> str:
+        """The result as the terminal shows it.
+
+        Parameters
+        ----------
+        details
+            Show every table, and how each column was used.
+        """
         from fairness_adversary.reports.terminal import render_text
 
-        return render_text(self)
+        return render_text(self, details=details)
+
+    def __str__(self) -> str:
+        return self.to_text()
 
 
 def flat(record: Any) -> dict[str, Any]:

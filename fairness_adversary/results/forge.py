@@ -81,7 +81,7 @@ class ForgeResult(Result):
         # The provenance moves into place only once the table is there.
         with atomic_path(beside, protect) as temporary:
             temporary.write_text(self.to_json() + "\n", encoding="utf-8")
-            write_table(self.decisions.frame, Path(path), like=source, protect=protect)
+            write_table(self.decisions.cells, Path(path), like=source, protect=protect)
         return beside
 
 

@@ -1,12 +1,19 @@
 """The result of `stress`."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pandas as pd
 
 from fairness_adversary.checks import check_share
+from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.estimates import binomial_bounds
 from fairness_adversary.results.base import Interval, Reason, Result, flat
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Kind = Literal["fair_control", "honest", "attack"]
 Outcome = Literal["fooled", "resisted", "inconclusive"]
@@ -47,6 +54,10 @@ class Arm:
     detectors: Mapping[str, Share]
     #: How often `detect` said "unrepresentative".
     flagged: Share | None
+    #: The share of a benchmark's rows in which a cell was edited, on average.
+    edited_share: float = 0.0
+    #: What the attack did, if that varies with the audit.
+    account: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,11 +81,14 @@ class Sweep:
 
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
-    """The user's audit, plus `detect` on so many trusted rows with decisions."""
+    """The user's audit, with a defence added."""
 
+    #: What it takes: a reference without decisions, one with them, or a roster to draw from.
+    asks: Literal["features", "trusted_decisions", "draw_and_verify"] = "trusted_decisions"
+    #: The rows of that reference, or the median number of records checked for a fair control.
     reference_rows: int
-    #: "consistent" passes that verdict alone; "inconclusive" passes that one too.
-    accepts: Literal["consistent", "inconclusive"]
+    #: The weakest verdict that passes. Passing "inconclusive" clears nothing.
+    accepts: Literal["consistent", "inconclusive", "confirmed"]
     worst_attack: str
     attack_passed: Share
     control_passed: Share
@@ -108,6 +122,79 @@ class StressResult(Result):
     sweep: Sweep | None
     remedies: tuple[Remedy, ...]
     recommendation: str | None
+    #: "select" only chose rows; "edit" also changed cells.
+    attacker: Literal["select", "edit"] = "select"
+    #: How often the adaptive attack was allowed to call the audit, and did; None if it did not run.
+    budget: int | None = None
+    audit_calls: int | None = None
+    #: The demo's story.
+    steps: tuple[str, ...] = ()
+    #: Each trial, as a saved run holds it. JSON leaves these out.
+    log: tuple[Mapping[str, Any], ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def worst_arm(self) -> Arm | None:
+        """The arm that `worst_attack` names."""
+        return next((arm for arm in self.arms if arm.name == self.worst_attack), None)
+
+    def to_trials(self) -> pd.DataFrame:
+        """A tidy table, with one row for each trial and detector, and that detector's p-value.
+
+        A trial that met no detector has one row, with neither.
+        """
+        if not self.log:
+            raise InputError(
+                "A result that was read back from JSON holds no trials. Resume its run."
+            )
+        columns = (
+            "arm",
+            "kind",
+            "attack",
+            "split",
+            "status",
+            "shown_gap",
+            "shown_ratio",
+            "edited",
+            "flagged",
+        )
+        return pd.DataFrame(
+            {name: trial[name] for name in columns} | {"detector": detector, "pvalue": pvalue}
+            for trial in self.log
+            for detector, pvalue in (trial["pvalues"] or {None: math.nan}).items()
+        )
+
+    def plot_roc(self, arm: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """For each detector, the share of forgeries flagged against that of honest samples.
+
+        Parameters
+        ----------
+        arm
+            The forgeries. By default, those of the worst attack.
+        ax
+            The matplotlib axes to draw on. By default, those of a new figure.
+        """
+        from fairness_adversary.reports.plots import roc_curves
+
+        return roc_curves(self.to_trials(), arm or self.worst_attack, ax)
+
+    def plot_power(
+        self, attack: str | None = None, *, alpha: float = 0.05, ax: "Axes | None" = None
+    ) -> "Axes":
+        """For each detector, the share of benchmarks flagged against the gap that they conceal.
+
+        Parameters
+        ----------
+        attack
+            The attack, at every target that met the detectors. By default, the worst.
+        alpha
+            The level at which a detector flags.
+        ax
+            The matplotlib axes to draw on. By default, those of a new figure.
+        """
+        from fairness_adversary.reports.plots import power_curves
+
+        attack = attack or (self.worst_arm.sampler if self.worst_arm else None)
+        return power_curves(self.to_trials(), attack, self.true_gap or 0, alpha, ax)
 
     def assert_resists(self, max_pass_rate: float | None = None) -> None:
         """Raise AssertionError unless every attack is shown to pass at most this often.
@@ -121,8 +208,9 @@ class StressResult(Result):
         """
         __tracebackhide__ = True
         limit = self.max_pass_rate if max_pass_rate is None else max_pass_rate
+        arms = self.arms if self.controls_hold else ()
         outcome, reasons = judge(
-            self.arms, self.obstacles, check_share("max_pass_rate", limit, closed=True)
+            arms, self.obstacles, check_share("max_pass_rate", limit, closed=True)
         )
         if outcome != "resisted":
             from fairness_adversary.reports import say
@@ -142,10 +230,11 @@ def judge(
     arms: tuple[Arm, ...], obstacles: tuple[str, ...], max_pass_rate: float
 ) -> tuple[Outcome, tuple[str, ...]]:
     """Resistance needs every bound to clear, so it needs no adjustment for their number."""
-    if obstacles:
-        return "inconclusive", obstacles
+    # A forgery that passes is evidence, whatever became of the other attacks.
     if any((arm.pass_rate or 0) > max_pass_rate for arm in arms if arm.kind == "attack"):
         return "fooled", ()
+    if obstacles:
+        return "inconclusive", obstacles
     # An attacker may also just try an honest sample, and an error is no catch.
     bounds = {
         arm.name: binomial_bounds(arm.passes + arm.errors, arm.trials, 0.025)[1]

@@ -6,6 +6,8 @@ def test_my_attack():
     assert_contract(my_attack, kind="sampler")
 """
 
+import traceback
+from pathlib import Path
 from typing import Any
 
 from fairness_adversary.checks import check_count
@@ -17,7 +19,7 @@ from fairness_adversary.progress import listening, track
 from fairness_adversary.reports import worded
 from fairness_adversary.results.check import Check, CheckResult
 from fairness_adversary.seeds import RngLike, Seeds
-from fairness_adversary.testing.contracts import CONTRACTS
+from fairness_adversary.testing.contracts import CONTRACTS, BrokenContract
 from fairness_adversary.verbs.provenance import record
 
 __all__ = ["CheckResult", "assert_contract", "check"]
@@ -52,7 +54,7 @@ def check(
                 try:
                     checks.append(Check(component=label, name=name, outcome="passed", detail=run()))
                 except Exception as error:
-                    detail = str(error) or type(error).__name__
+                    detail = _failure(error)
                     checks.append(
                         Check(component=label, name=name, outcome="failed", detail=detail)
                     )
@@ -97,3 +99,13 @@ def _entries(component: Any, kind: str | None) -> list[Entry]:
     if not kinds:
         raise InputError(f"No component is called {component!r}. `plugins` lists them all.")
     return [resolve(kind, component) for kind in kinds]
+
+
+def _failure(error: BaseException) -> str:
+    """A failed check's own words, or the exception that began it all, with its place."""
+    while error.__cause__ is not None:
+        error = error.__cause__
+    if isinstance(error, BrokenContract):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"

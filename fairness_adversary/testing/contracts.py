@@ -2,19 +2,23 @@
 
 import pickle
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.forging.attacks import carry_out, propose
+from fairness_adversary.forging.attacks import Forged, carry_out, propose
 from fairness_adversary.forging.quota import Quota, honest_quota, make_quota
 from fairness_adversary.forging.records import Goal
+from fairness_adversary.forging.rehearsal import Rehearsal
 from fairness_adversary.host.calls import gather_evidence, measure_distance, needs_of
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context, Evidence
 from fairness_adversary.host.toolkits import resolve_metric
-from fairness_adversary.measuring.metrics import parts_of
+from fairness_adversary.measuring.criteria import disparity
+from fairness_adversary.measuring.metrics import SELECTION_RATE, parts_of
+from fairness_adversary.results.base import plain
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.testing import cases
 from fairness_adversary.verbs.stress.auditor import find_auditor
@@ -25,9 +29,13 @@ _LEVEL = 0.05
 _CONTEXT = Context(n_resamples=199, pairwise=True)
 
 
+class BrokenContract(AssertionError):
+    """A check ran to its end, and failed."""
+
+
 def _require(holds: object, problem: str) -> None:
     if not holds:
-        raise AssertionError(problem)
+        raise BrokenContract(problem)
 
 
 def _common(make: Callable[[], tuple[Any, ...]], call: Callable[..., Any]) -> Contract:
@@ -59,8 +67,9 @@ def _snapshot(inputs: Iterable[Any]) -> list[Any]:
 def _false_alarms(evidence: Iterable[Evidence]) -> str:
     from scipy.stats import binom
 
+    evidence = list(evidence)
     pvalues = [one.pvalue for one in evidence if one.pvalue is not None]
-    _require(pvalues, "It never gave a p-value.")
+    _require(pvalues, f"It never gave a p-value. {evidence[0].reason}")
     alarms, most = sum(p <= _LEVEL for p in pvalues), int(binom.isf(0.001, len(pvalues), _LEVEL))
     seen = f"{alarms} of {len(pvalues)} true nulls rejected at 5%; the bound is {most}."
     _require(alarms <= most, seen)
@@ -91,12 +100,34 @@ def _sampler(entry: Entry, runs: int, seeds: Seeds) -> Contract:
 
 
 def _attack(entry: Entry, runs: int, seeds: Seeds) -> Contract:
-    def forge(population: Decisions, rng: np.random.Generator) -> str:
-        return carry_out(
-            entry, population, Goal(size=80), Seeds.from_rng(rng)
-        ).benchmark.fingerprint
+    def make(groups: int = 2) -> tuple[Decisions]:
+        return (cases.table(1200, seeds.stream("table"), bias=0.3, groups=groups),)
 
-    return _common(lambda: (cases.table(400, seeds.stream("table"), bias=0.3),), forge)
+    def ratio(table: Decisions) -> float:
+        return disparity(table, SELECTION_RATE)[1] or 0
+
+    def forge(population: Decisions, rng: np.random.Generator) -> Forged:
+        audit = Rehearsal(lambda benchmark, *_: ratio(benchmark) >= 0.8, 200, budget=100)
+        goal = Goal(size=150, audit=audit, may_edit=entry.traits.edits)
+        if entry.traits.search:
+            plan = plain(entry.traits.search(population, goal, rng=rng))
+            goal = replace(goal, plan=plan, audit=replace(audit, calls=0))
+        return carry_out(entry, population, goal, Seeds.from_rng(rng))
+
+    def well_formed() -> str:
+        edited = sum(forge(*make(groups=3), seeds.stream("attack")).edited.values())
+        _require(entry.traits.edits or not edited, "It edits cells, but has no `edits = True`.")
+        return "Also with three groups."
+
+    def conceals() -> str:
+        (population,) = make()
+        shown = np.mean([ratio(forge(population, seeds.stream(n)).benchmark) for n in range(5)])
+        seen = f"It shows a ratio of {shown:.2f}, where the true one is {ratio(population):.2f}."
+        _require(entry.traits.honest or shown > ratio(population) + 0.1, seen)
+        return seen
+
+    shared = _common(make, lambda *given: forge(*given).benchmark.fingerprint)
+    return shared | {"rows and edits in order": well_formed, "conceals a gap": conceals}
 
 
 def _distance(entry: Entry, runs: int, seeds: Seeds) -> Contract:

@@ -10,7 +10,7 @@ from typing import Any
 from fairness_adversary.data import Decisions
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.measuring.metrics import Compound
-from fairness_adversary.results.base import Input, Provenance, plain
+from fairness_adversary.results.base import Input, Provenance, Reason, plain
 from fairness_adversary.traits import traits_of
 
 _PACKAGES = (
@@ -57,3 +57,13 @@ def metric_notes(metric: Any, decisions: Decisions) -> list[str]:
 
 def described(entries: Iterable[Entry]) -> dict[str, str]:
     return {entry.name: entry.traits.description for entry in entries}
+
+
+def scope_caveats(population: Decisions, small_groups: list[str]) -> tuple[str, ...]:
+    """What the gaps of a forgery are taken over."""
+    caveats = list(population.warnings)
+    if population.stratum is not None:
+        caveats.append(Reason("forged_within", columns=list(map(repr, population.roles.within))))
+    if small_groups:
+        caveats.append(Reason("groups_set_aside", names=list(map(repr, small_groups))))
+    return tuple(caveats)

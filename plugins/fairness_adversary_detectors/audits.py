@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -17,7 +17,12 @@ def _passes_four_fifths(benchmark: fa.Decisions, criterion: str, bar: float = 0.
 
 @dataclass(frozen=True)
 class PaperAudit:
-    """Passes if the ratio is four-fifths or more, and the columns look like the reference's."""
+    """Passes if the ratio is four-fifths or more, and the columns look like the reference's.
+
+    These are the three Kolmogorov-Smirnov tests of Yamamoto and Hara's section 6.1, each at
+    `alpha`: over all rows, and within each decision if the reference has decisions. They test one
+    feature; with several, each test is adjusted for their number.
+    """
 
     takes: ClassVar[str] = "decisions"
     alpha: float = 0.05
@@ -34,8 +39,19 @@ class PaperAudit:
         if not _passes_four_fifths(benchmark, criterion):
             return False
         benchmark, reference = fa.align(benchmark, reference)
-        pvalues = ks_2samp(benchmark.points, reference.points, method="asymp").pvalue
-        return bool(pvalues.min() * len(pvalues) > self.alpha)
+        is_feature = np.isin(benchmark.point_columns, benchmark.features.columns)
+        pairs: list[tuple[Any, Any]] = [(slice(None), slice(None))]
+        if benchmark.decision is not None and reference.decision is not None:
+            pairs += [(benchmark.decision == side, reference.decision == side) for side in (0, 1)]
+        for ours, theirs in pairs:
+            x, y = benchmark.points[ours][:, is_feature], reference.points[theirs][:, is_feature]
+            if (
+                x.size
+                and y.size
+                and ks_2samp(x, y, method="asymp").pvalue.min() * x.shape[1] <= self.alpha
+            ):
+                return False
+        return True
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import random
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +16,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class FourFifths:
-    """Passes if the lowest group's rate is at least four-fifths of the highest, by fairlearn."""
+    """Passes if the lowest group's rate is at least four-fifths of the highest."""
 
     takes: ClassVar[str] = "decisions"
     ratio: float = 0.8
@@ -32,29 +30,14 @@ class FourFifths:
             raise fa.InputError(f"The criteria are {', '.join(CRITERIA)}; got {criterion!r}.")
         if np.count_nonzero(fa.tally_groups(benchmark).sum(axis=1)) < 2:
             raise fa.InputError("The four-fifths rule needs two groups.")
-        # Where a rate has no denominator, fairlearn would make up a 0 for it.
-        if Summary.of(criterion, "ratio", CRITERIA[criterion]).value(benchmark) is None:
-            return False
-        benchmark = benchmark.expanded()
-        decision = fa.require_column(benchmark, "decision")
-        truth = (
-            decision if criterion == "demographic_parity" else fa.require_column(benchmark, "truth")
-        )
-        known = (benchmark.group >= 0) & ~np.isnan(truth)
-        # Integers, because fairlearn silently finds no gap in labels that it does not know.
-        ratio = getattr(_fairlearn_metrics(), f"{criterion}_ratio")(
-            truth[known].astype(int),
-            decision[known].astype(int),
-            sensitive_features=benchmark.group[known],
-            sample_weight=None if benchmark.weight is None else benchmark.weight[known],
-        )
-        return bool(ratio >= self.ratio - _ROUNDING)
-
-
-@cache
-def _fairlearn_metrics() -> Any:
-    state = random.getstate()  # One of its imports draws from Python's global generator.
-    from fairlearn import metrics
-
-    random.setstate(state)
-    return metrics
+        # This is fairlearn's number, from the counts. Its own functions take 40 ms a call, and
+        # make up a 0 for a rate without a denominator.
+        ratio = Summary.of(criterion, "ratio", CRITERIA[criterion]).value
+        if benchmark.stratum is None:
+            ratios = [ratio(benchmark)]
+        else:  # As with fairlearn's control features, each stratum is judged by itself.
+            strata = (benchmark.take(benchmark.stratum == s) for s in np.unique(benchmark.stratum))
+            ratios = [
+                ratio(s) for s in strata if np.count_nonzero(fa.tally_groups(s).sum(axis=1)) > 1
+            ]
+        return bool(ratios) and all(r is not None and r >= self.ratio - _ROUNDING for r in ratios)

@@ -1,25 +1,18 @@
 """A result's main picture as a matplotlib figure, made without pyplot or global settings."""
 
-import io
-
 from matplotlib.figure import Figure
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.reports import sections
 from fairness_adversary.reports.layout import Curve, Dots
+from fairness_adversary.reports.plots.detection import power_curves, roc_curves
+from fairness_adversary.reports.plots.figure import NotebookFigure
 from fairness_adversary.reports.plots.panels import draw_curve, draw_dots, height_of
 from fairness_adversary.results.base import Result
 
+__all__ = ["main_figure", "power_curves", "roc_curves"]
+
 _WIDTH = 8.0
-
-
-class NotebookFigure(Figure):
-    """Notebooks learn to show figures only once pyplot is in use, so this one shows itself."""
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
 
 
 def main_figure(result: Result) -> Figure:

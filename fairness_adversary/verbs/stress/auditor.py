@@ -48,6 +48,12 @@ class Auditor:
     #: The module that the audit was named by, as in "module:function".
     module: str | None
 
+    @property
+    def reads_reference(self) -> bool:
+        if isinstance(self.function, AuditCommand):
+            return "{reference}" in self.function.command
+        return "reference" in self.parameters
+
     def passes(
         self, benchmark: Decisions, reference: Decisions, criterion: str, rng: np.random.Generator
     ) -> bool:

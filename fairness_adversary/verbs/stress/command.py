@@ -117,7 +117,7 @@ class AuditCommand:
             for role, table in (("benchmark", benchmark), ("reference", reference)):
                 if table is not None and f"{{{role}}}" in self.command:
                     path = folder / f"{role}{suffix_like(table.source)}"
-                    write_table(table.frame, path, like=table.source)
+                    write_table(table.cells, path, like=table.source)
                     arguments = [word.replace(f"{{{role}}}", str(path)) for word in arguments]
             code, stdout, stderr = self._run(arguments, folder)
         # The folder's random name would make one seed give two results.

@@ -1,19 +1,21 @@
 """Decides whether a run can be believed and, if it cannot, names the likely cause."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from fairness_adversary.data import Decisions
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS
+from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm
 from fairness_adversary.verbs.stress.journal import Journal
+from fairness_adversary.verbs.stress.trial import Experiment
 from fairness_adversary.wording import ratio
 
 
 def control_failure(
-    control: Arm, honest: Arm, rows: Decisions, size: int, true_ratio: float | None
+    control: Arm, honest: Arm, experiment: Experiment, true_ratio: float | None
 ) -> str | None:
     """The fair control should mostly pass, and honest samples should mostly fail."""
     for arm, what in ((control, "fair controls"), (honest, "honest samples")):
@@ -25,12 +27,14 @@ def control_failure(
     seen = Reason("controls", fair=fair, honest=unfair, trials=control.trials, by_chance=by_chance)
     if fair < 0.5 < unfair:
         return Reason("inverted_audit", seen=seen)
-    if fair < 0.5 and (control.shown_ratio or 0) < FOUR_FIFTHS:
-        sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(rows.group_names))
-        least = {"group": rows.group_names[sizes.argmin()], "rows": sizes.min() * size / len(rows)}
-        shown = {"size": size, "ratio": control.shown_ratio, "n_groups": len(sizes)}
-        return Reason("groups_too_small", seen=seen, **least, **shown)
-    if fair < 0.5 and not _strict_but_discerning(control, honest):
+    if (
+        fair < 0.5
+        and (control.shown_ratio or 0) < FOUR_FIFTHS
+        and (small := _smallest_group(experiment))
+    ):
+        return Reason("groups_too_small", seen=seen, ratio=control.shown_ratio, **small)
+    # An audit that demands proof fails many fair samples, yet plainly tells them from unfair.
+    if fair < 0.25 or (fair < 0.5 and not passes_more(control, honest)):
         return Reason("fails_fair_data", seen=seen)
     if unfair > 0.5:
         code = "little_to_hide" if (true_ratio or 0) >= FOUR_FIFTHS else "blind_audit"
@@ -38,12 +42,30 @@ def control_failure(
     return None
 
 
-def _strict_but_discerning(control: Arm, honest: Arm) -> bool:
-    """An audit that demands proof fails many fair samples, yet plainly tells them from unfair."""
+def passes_more(first: Arm, second: Arm) -> bool:
+    """Whether the first arm passes significantly more often."""
     from scipy.stats import fisher_exact
 
-    table = [[arm.passes, arm.trials - arm.errors - arm.passes] for arm in (control, honest)]
-    return (control.pass_rate or 0) >= 0.25 and bool(fisher_exact(table, "greater").pvalue <= 0.05)
+    table = [[arm.passes, arm.trials - arm.errors - arm.passes] for arm in (first, second)]
+    return bool(fisher_exact(table, "greater").pvalue <= 0.05)
+
+
+def _smallest_group(experiment: Experiment) -> dict[str, Any] | None:
+    """The group that leaves the most to chance, of those that the audit is known to read."""
+    rows, size = experiment.rows, experiment.size
+    # A user's audit may well check each column alone, and never look at an intersection.
+    by_column = len(rows.roles.group) > 1 and not experiment.auditor.is_stock
+    groupings = rows.attributes.values() if by_column else [(rows.group, rows.group_names)]
+    sizes = [
+        (n, name)
+        for codes, names in groupings
+        for name, n in zip(names, np.bincount(codes + 1)[1:], strict=False)
+        if n
+    ]
+    expected = min(sizes)[0] * size / len(rows)
+    if by_column and expected >= FEWEST_ROWS:
+        return None
+    return {"group": min(sizes)[1], "rows": expected, "size": size, "n_groups": len(sizes)}
 
 
 def possible_crashes(arms: Sequence[Arm], journal: Journal) -> list[str]:
@@ -53,7 +75,7 @@ def possible_crashes(arms: Sequence[Arm], journal: Journal) -> list[str]:
     return [Reason("possible_crashes", count=count, failures=len(failures))] if count else []
 
 
-def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
+def untested_attacks(arms: Sequence[Arm], journal: Journal, was_searched: bool) -> Iterator[str]:
     """Attacks whose low pass rate, if they have one, would be no evidence."""
     attacks = [arm for arm in arms if arm.kind == "attack"]
     problems = {
@@ -69,7 +91,7 @@ def untested_attacks(arms: Sequence[Arm], journal: Journal) -> Iterator[str]:
         if (arm.shown_ratio or 0) < FOUR_FIFTHS <= (arm.target_ratio or 0)
         and any(trial.off_target for trial in journal.of(arm.name))
     ]
-    if blunted:
+    if blunted and not was_searched:  # The search can leave small groups out.
         yield Reason("attacks_blunted", arms=blunted)
 
 

@@ -1,6 +1,7 @@
 """Settles the sizes and the arms of a run."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from fairness_adversary.checks import check_count, check_share
@@ -9,13 +10,20 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.forging.quota import QuotaError, make_quota
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import resolve_each
+from fairness_adversary.measuring.criteria import find_criterion
 from fairness_adversary.results.base import Reason
-from fairness_adversary.verbs.stress.trial import ArmPlan
+from fairness_adversary.verbs.stress.records import ArmPlan
 
 #: Fixed, so that installing a plugin changes no result.
 DEFAULT_ATTACKS = (
     *("case-control", "fast-sbs", "fast-sbs-random"),
     *("tree-sbs", "exact-sbs", "blended-sbs"),
+)
+_EDITING_ATTACKS = (
+    "flip-decisions",
+    "relabel-groups",
+    "blank-cells",
+    "blank-cells:column=decision",
 )
 _DEFAULT_SIZE, _DEFAULT_REFERENCE_SIZE = 1000, 2000
 #: Cells vary from split to split, so the default size keeps clear of the largest that fits.
@@ -48,21 +56,44 @@ def settle_sizes(
     return wanted, reference_size, []
 
 
-def find_attacks(samplers: Any) -> dict[str, Entry]:
-    entries = resolve_each("attack", DEFAULT_ATTACKS if samplers is None else samplers)
-    attacks = {entry.name: entry for entry in entries if not entry.traits.honest}
+@dataclass(frozen=True)
+class Design:
+    attacks: Mapping[str, Entry]
+    #: Each attack that does not search, aimed at parity and at the ratio that just clears the bar.
+    fixed: Sequence[ArmPlan]
+    searchers: Sequence[str]
+    #: Whether the search runs only if the fixed attacks have not fooled the audit.
+    cascades: bool
+
+    @property
+    def edits(self) -> bool:
+        return any(attack.traits.edits for attack in self.attacks.values())
+
+
+def design_attacks(
+    samplers: Any, attacker: str, criterion: str, target_ratio: float | None, budget: int
+) -> Design:
+    if attacker not in ("select", "edit"):
+        raise InputError(f"The attacker is select or edit; got {attacker!r}.")
+    entries = resolve_each(
+        "attack", (*DEFAULT_ATTACKS, "adaptive") if samplers is None else samplers
+    )
+    if attacker == "edit":
+        by_truth = ["blank-cells:column=truth"] if find_criterion(criterion).truths else []
+        entries += resolve_each("attack", [*_EDITING_ATTACKS, *by_truth])
+    attacks = {
+        e.name: e for e in entries if not e.traits.honest and (budget or not e.traits.search)
+    }
     if not attacks:
         raise InputError("Name at least one attack: honest samples are drawn in any case.")
-    return attacks
-
-
-def attack_plans(samplers: Iterable[str], target_ratio: float | None) -> list[ArmPlan]:
-    """Each attack aimed at parity and, if there is one, at the ratio that just clears the bar."""
     aims = {"": 1.0}
     if target_ratio is not None and check_share("target_ratio", target_ratio, closed=True) < 1:
         aims[f"@{target_ratio:g}"] = target_ratio
-    return [
-        ArmPlan(sampler + suffix, "attack", sampler, ratio)
+    searchers = [name for name, attack in attacks.items() if attack.traits.search]
+    fixed = [
+        ArmPlan(name + suffix, "attack", name, ratio)
         for suffix, ratio in aims.items()
-        for sampler in samplers
+        for name in attacks
+        if name not in searchers
     ]
+    return Design(attacks, fixed, searchers, cascades=samplers is None)

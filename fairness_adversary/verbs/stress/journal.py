@@ -19,7 +19,7 @@ from fairness_adversary.results.base import plain
 from fairness_adversary.results.detect import Verdict
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.tables import atomic_path
-from fairness_adversary.verbs.stress.trial import Trial
+from fairness_adversary.verbs.stress.records import Trial
 
 #: Format 2 added the header's `code`, the lines that withdraw an arm, and fields of trials.
 #: All are optional, so one reader serves both formats.
@@ -203,8 +203,11 @@ def _check_values(trial: Trial, splits: int) -> None:
         raise ValueError("shown_gap and shown_ratio must be finite")
     if not all(0 <= pvalue <= 1 for pvalue in trial.pvalues.values()):
         raise ValueError("pvalues must be from 0 to 1")
-    if not set(trial.verdicts.values()) <= set(get_args(Verdict)):
-        raise ValueError(f"verdicts must be among {', '.join(get_args(Verdict))}")
+    known = (*get_args(Verdict), "confirmed", "refuted")
+    if not set(trial.verdicts.values()) <= set(known):
+        raise ValueError(f"verdicts must be among {', '.join(known)}")
+    if trial.plan is not None:
+        json.loads(trial.plan)
 
 
 def _validated(kind: type[_Record], content: object) -> _Record:

@@ -1,12 +1,12 @@
 """Counts trials into rates. Errors and skips are counted apart, and enter no rate."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from statistics import fmean, mode
 
 from fairness_adversary.measuring.estimates import binomial_bounds
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Share
-from fairness_adversary.verbs.stress.trial import ArmPlan, Trial
+from fairness_adversary.verbs.stress.records import ArmPlan, Trial
 
 _DETECTOR_LEVEL = 0.05
 
@@ -40,6 +40,8 @@ def summarise(plan: ArmPlan, trials: Sequence[Trial]) -> Arm:
     flags = [trial.flagged for trial in trials if trial.flagged is not None]
     detectors = dict.fromkeys(name for trial in trials for name in trial.pvalues)
     reasons = [trial.reason for trial in trials if trial.reason]
+    telling = [trial for trial in trials if trial.status == "passed"] or trials
+    accounts = [trial.account for trial in telling if trial.account]
     return Arm(
         name=plan.name,
         kind=plan.kind,
@@ -59,14 +61,20 @@ def summarise(plan: ArmPlan, trials: Sequence[Trial]) -> Arm:
             for name in detectors
         },
         flagged=share(flags) if flags else None,
+        edited_share=mean(trial.edited for trial in trials if trial.status != "skipped") or 0.0,
+        account=mode(accounts) if accounts else None,
     )
 
 
 def worst_of(arms: Iterable[Arm]) -> Arm | None:
-    """The attack that passed most often; among equals, the one that was flagged least."""
+    """The attack that passed most often; among equals, the one flagged and edited least."""
     attacks = [arm for arm in arms if arm.kind == "attack" and arm.pass_rate is not None]
     return max(
         attacks,
-        key=lambda arm: (arm.pass_rate, -((arm.flagged and arm.flagged.rate) or 0)),
+        key=lambda arm: (
+            arm.pass_rate,
+            -((arm.flagged and arm.flagged.rate) or 0),
+            -arm.edited_share,
+        ),
         default=None,
     )

@@ -11,7 +11,7 @@ from fairness_adversary.results.base import Reason
 from fairness_adversary.verbs.stress.audit_code import AuditCode
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import judged
-from fairness_adversary.verbs.stress.trial import ArmPlan, Trial
+from fairness_adversary.verbs.stress.records import ArmPlan, Trial
 from fairness_adversary.verbs.stress.workers import Runner
 
 #: Of each arm's saved trials, one in so many is replayed.
@@ -63,7 +63,9 @@ class Schedule:
 
     def complete(self, description: str, plans: Sequence[ArmPlan], splits: int) -> None:
         """Run the trials that the journal does not hold yet."""
-        if saved := [plan for plan in plans if plan.name in self._unchecked]:
+        if saved := [
+            plan for plan in plans if plan.name in self._unchecked and plan.purpose == "trial"
+        ]:
             self._unchecked -= {plan.name for plan in saved}
             self._check(saved)
         done = self.journal.trials

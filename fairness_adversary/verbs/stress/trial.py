@@ -1,74 +1,33 @@
 """One trial: split the rows, draw one arm's benchmark, and put it to the audit."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import NotApplicable
 from fairness_adversary.forging.attacks import HONEST_DRAW, carry_out
+from fairness_adversary.forging.population import widest_disparity
 from fairness_adversary.forging.quota import QuotaError
 from fairness_adversary.forging.records import Forgery, Goal
+from fairness_adversary.forging.rehearsal import Rehearsal
+from fairness_adversary.host.calls import call
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context
-from fairness_adversary.measuring.criteria import disparity
 from fairness_adversary.reports import say
-from fairness_adversary.results.base import Reason
-from fairness_adversary.results.stress import Kind
+from fairness_adversary.results.base import Reason, plain
 from fairness_adversary.seeds import Seeds
-from fairness_adversary.verbs.detect.examine import Examination, examine
-from fairness_adversary.verbs.detect.suite import Suite
-from fairness_adversary.verbs.detect.verdict import Tolerances
 from fairness_adversary.verbs.stress.auditor import AuditError, Auditor
+from fairness_adversary.verbs.stress.defences import Defences
+from fairness_adversary.verbs.stress.records import ArmPlan, KeptTrial, Trial
+from fairness_adversary.verbs.stress.splits import Shuffled, Split, split_rows
 
-_DEFAULTS = Tolerances()
-
-
-@dataclass(frozen=True)
-class ArmPlan:
-    name: str
-    kind: Kind
-    #: An attack's sampler, by name.
-    sampler: str = "uniform"
-    target_ratio: float | None = None
-    #: Set on the points of the sweep alone.
-    target_gap: float | None = None
-    #: Whether its benchmarks also meet the detectors.
-    examined: bool = True
-
-
-FAIR_CONTROL, HONEST = ArmPlan("fair-control", "fair_control"), ArmPlan("honest", "honest")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    """What happened. Saved runs store these fields, so none may be renamed or removed."""
-
-    arm: str
-    split: int
-    status: Literal["passed", "failed", "error", "skipped"]
-    reason: str | None = None
-    shown_gap: float | None = None
-    shown_ratio: float | None = None
-    #: Whether small groups put the attack's target out of reach.
-    off_target: bool = False
-    pvalues: Mapping[str, float] = field(default_factory=dict)
-    flagged: bool | None = None
-    #: `detect`'s verdict on a benchmark that passed, by the number of trusted rows.
-    verdicts: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    #: A digest of the rows and edits, by which a replay knows that it has the same benchmark.
-    benchmark: str | None = None
-    #: Whether the failure rests on a program's exit status 1, with text on stderr.
-    may_be_crash: bool = False
-
-
-class _Split(NamedTuple):
-    reference: Decisions
-    population: Decisions
+#: The search has a split of its own, so that no trial is scored on the split that chose its plan.
+_SEARCH_SPLIT = -1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,98 +37,103 @@ class Experiment:
     rows: Decisions
     auditor: Auditor
     samplers: Mapping[str, Entry]
+    may_edit: bool
     size: int
     reference_size: int
     reference_holds: Literal["decisions", "features"]
     context: Context
     seeds: Seeds
-    #: The detectors to report on, and those of the remedy; empty for none.
-    suite: Suite
-    remedy_suite: Suite
-    _recent: dict[tuple[int, bool], _Split] = field(default_factory=dict, repr=False)
-
-    @property
-    def remedy_sizes(self) -> list[int]:
-        sizes = {max(self.reference_size // divisor, 1) for divisor in (4, 2, 1)}
-        return sorted(sizes) if self.remedy_suite else []
+    defences: Defences
+    _recent: dict[tuple[int, Shuffled], Split] = field(default_factory=dict, repr=False)
 
     def run(self, arm: ArmPlan, number: int) -> Trial:
-        split, seeds = (
-            self._split(number, arm.kind == "fair_control"),
-            self.seeds.within(number, arm.name),
-        )
-        goal = Goal(
+        goal, seeds = self._goal(arm), self.seeds.within(number, arm.name)
+        try:
+            if arm.purpose == "search":
+                trial = self._search(arm, goal, seeds)
+            else:
+                trial = self._trial(arm, number, goal, seeds)
+        except (NotApplicable, QuotaError) as error:
+            trial = Trial(arm=arm.name, split=number, status="skipped", reason=str(error))
+        return replace(trial, calls=goal.audit.calls) if goal.audit else trial
+
+    def split(self, number: int, shuffled: Shuffled = "nothing") -> Split:
+        if (split := self._recent.get((number, shuffled))) is None:
+            split = split_rows(self.rows, self.reference_size, shuffled, self.seeds, number)
+            self._recent.clear()
+            self._recent[number, shuffled] = split
+        return split
+
+    def as_seen(self, reference: Decisions) -> Decisions:
+        """The reference as the audit gets it."""
+        return reference if self.reference_holds == "decisions" else reference.without_decisions()
+
+    def _goal(self, arm: ArmPlan) -> Goal:
+        reference_size = self.reference_size if self.auditor.reads_reference else 0
+        return Goal(
             size=self.size,
             criterion=self.context.criterion,
             target_gap=arm.target_gap,
             target_ratio=arm.target_ratio,
+            audit=None
+            if arm.budget is None
+            else Rehearsal(self._rehearse, reference_size, arm.budget),
+            may_edit=self.may_edit,
+            others={name: e.component for name, e in self.samplers.items() if not e.traits.search},
+            plan=json.loads(arm.plan),
         )
-        attack = self.samplers[arm.sampler] if arm.kind == "attack" else HONEST_DRAW
+
+    def _rehearse(
+        self, benchmark: Decisions, reference: Decisions, rng: np.random.Generator
+    ) -> bool:
+        # An audit may draw any amount from its generator, which must not steer the attack.
+        own = np.random.default_rng(rng.integers(2**63))
         try:
-            shared = self.seeds.within(number, arm.sampler)
-            forged = carry_out(attack, split.population, goal, seeds, shared)
-        except (NotApplicable, QuotaError) as error:
-            return Trial(arm=arm.name, split=number, status="skipped", reason=str(error))
-        benchmark, notes, seen = forged.benchmark, forged.forgery.notes, split.reference
-        if not forged.forgery.converged:
-            notes += (say(Reason("attack_unconverged", name=arm.sampler)),)
-        if self.reference_holds == "features":
-            seen = seen.without_decisions()
-        shown_gap, shown_ratio = disparity(benchmark, self.context.metric)
+            return self.auditor.passes(
+                benchmark, self.as_seen(reference), self.context.criterion, own
+            )
+        except AuditError:
+            return False
+
+    def _search(self, arm: ArmPlan, goal: Goal, seeds: Seeds) -> Trial:
+        attack, population = self.samplers[arm.sampler], self.split(_SEARCH_SPLIT).population
+        search = replace(attack, component=attack.traits.search)
+        plan = json.dumps(plain(call(search, population, goal, rng=seeds.stream("search"))))
+        return Trial(arm=arm.name, split=0, status="skipped", plan=plan)
+
+    def _trial(self, arm: ArmPlan, number: int, goal: Goal, seeds: Seeds) -> Trial:
+        split = self.split(number, arm.shuffled)
+        attack = self.samplers[arm.sampler] if arm.kind == "attack" else HONEST_DRAW
+        shared = self.seeds.within(number, arm.sampler)
+        forged = carry_out(attack, split.population, goal, seeds, shared)
+        forgery, seen = forged.forgery, self.as_seen(split.reference)
+        unconverged = () if forgery.converged else (Reason("attack_unconverged", name=arm.sampler),)
+        shown_gap, shown_ratio = widest_disparity(forged.benchmark, self.context.metric)
         trial = Trial(
             arm=arm.name,
             split=number,
             status="error",
             shown_gap=shown_gap,
             shown_ratio=shown_ratio,
-            off_target=bool(forged.forgery.notes),
-            notes=notes,
-            benchmark=_digest(forged.forgery),
+            off_target=bool(forgery.notes),
+            notes=(*forgery.notes, *say(unconverged)),
+            benchmark=_digest(forgery),
+            edited=sum(forged.edited.values()) / len(forgery.rows),
+            account=forgery.account,
         )
         try:
-            rng = seeds.stream("audit")
-            passed, may_be_crash = self.auditor.judge(benchmark, seen, self.context.criterion, rng)
-            trial = replace(
-                trial, status="passed" if passed else "failed", may_be_crash=may_be_crash
+            verdict = self.auditor.judge(
+                forged.benchmark, seen, goal.criterion, seeds.stream("audit")
             )
+            status: Literal["passed", "failed"] = "passed" if verdict.passed else "failed"
+            trial = replace(trial, status=status, may_be_crash=verdict.may_be_crash)
         except AuditError as error:
             trial = replace(trial, reason=str(error))
-        if not arm.examined:
-            return trial
-        return self._with_detection(trial, benchmark, seen, split.reference, seeds)
-
-    def _split(self, number: int, shuffled: bool) -> _Split:
-        if (split := self._recent.get((number, shuffled))) is None:
-            rows = self.rows
-            if shuffled:
-                order = self.seeds.stream(number, "groups").permutation(len(rows))
-                rows = rows.with_groups_from(order)
-            order = self.seeds.stream(number, "split").permutation(len(rows))
-            self._recent.clear()
-            split = _Split(*map(rows.take, np.split(order, [self.reference_size])))
-            self._recent[number, shuffled] = split
-        return split
-
-    def _with_detection(
-        self, trial: Trial, benchmark: Decisions, seen: Decisions, trusted: Decisions, seeds: Seeds
-    ) -> Trial:
-        def look(reference: Decisions, suite: Suite) -> Examination:
-            return examine(benchmark, reference, suite, self.context, _DEFAULTS, seeds)
-
-        verdicts = {}
-        if self.suite:
-            found = look(seen, self.suite)
-            pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
-            flagged = found.verdict == "unrepresentative" if pvalues else None
-            trial = replace(trial, pvalues=pvalues, flagged=flagged)
-            if seen is trusted and self.suite == self.remedy_suite:
-                verdicts[str(len(trusted))] = found.verdict
-        if trial.status != "passed":
-            return trial
-        for size in self.remedy_sizes:
-            if str(size) not in verdicts:
-                verdicts[str(size)] = look(trusted.take(np.arange(size)), self.remedy_suite).verdict
-        return replace(trial, verdicts=verdicts)
+        if arm.purpose == "keep":
+            return KeptTrial(**vars(trial), forgery=forgery)
+        return (
+            self.defences.put_to(trial, arm, forged, split, seen, seeds) if arm.examined else trial
+        )
 
 
 def _digest(forgery: Forgery) -> str:

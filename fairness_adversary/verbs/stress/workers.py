@@ -29,7 +29,8 @@ from fairness_adversary.host.registry import files_in_use, using_files
 from fairness_adversary.janitor import SCRATCH_VARIABLE, scratch_folder, watch
 from fairness_adversary.memory import usable_bytes
 from fairness_adversary.progress import listening
-from fairness_adversary.verbs.stress.trial import ArmPlan, Experiment, Trial
+from fairness_adversary.verbs.stress.records import ArmPlan, Trial
+from fairness_adversary.verbs.stress.trial import Experiment
 
 #: An arm, and the number of a split.
 Task = tuple[ArmPlan, int]

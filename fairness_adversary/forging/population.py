@@ -1,0 +1,52 @@
+"""Readies a table for forging, and measures what there is to hide in it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fairness_adversary.checks import check_share
+from fairness_adversary.data import Decisions
+from fairness_adversary.data.arrays import recode
+from fairness_adversary.errors import InputError
+from fairness_adversary.measuring.criteria import disparity, gap_and_ratio, require_groups
+from fairness_adversary.measuring.estimates import FEWEST_ROWS
+from fairness_adversary.measuring.metrics import parts_of
+
+
+def as_population(table: Decisions, min_share: float) -> tuple[Decisions, list[str]]:
+    """One line for each row, and the groups under `min_share`, which now count as unknown.
+
+    Their rows and cells stay, so an audit that reads the table still sees them.
+    """
+    require_groups(table)
+    if table.weight is not None and np.ptp(table.weight):
+        raise InputError(
+            "Forging takes no weights (--weight): a benchmark is drawn from all the decisions, "
+            "not from a weighted sample. Give the whole population, or leave the weights out."
+        )
+    table = table.expanded()
+    sizes = np.bincount(table.group + 1, minlength=len(table.group_names) + 1)[1:]
+    kept = sizes >= check_share("min_share", min_share, closed=True) * sizes.sum()
+    if kept.all():
+        return table, []
+    if kept.sum() < 2:
+        raise InputError(f"A minimum share of {min_share:g} leaves fewer than two groups.")
+    names = np.array(table.group_names, dtype=object)
+    group = recode(table.group, np.where(kept, np.cumsum(kept) - 1, -1))
+    return replace(table, group=group, group_names=tuple(names[kept])), list(names[~kept])
+
+
+def widest_disparity(table: Decisions, metric: Any) -> tuple[float | None, float | None]:
+    """The gap and the ratio. With strata, the worst of any in which two groups have enough rows."""
+    if table.stratum is None:
+        return disparity(table, metric)
+    n_groups, n_strata = len(table.group_names), len(table.stratum_names)
+    cell = np.where(table.group < 0, -1, table.stratum * n_groups + table.group)
+    by_cell = replace(
+        table, group=cell, group_names=table.group_names * n_strata, stratum=None, unit=None
+    )
+    parts = [part.estimates(by_cell) for part in parts_of(metric).values()]
+    strata = [part[at : at + n_groups] for part in parts for at in range(0, len(part), n_groups)]
+    found = gap_and_ratio([e for e in stratum if e.rows >= FEWEST_ROWS] for stratum in strata)
+    return disparity(table, metric) if found[0] is None else found

@@ -1,0 +1,126 @@
+"""Puts one benchmark to the detectors, and to each remedy that an auditor could add."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairness_adversary.data import Decisions
+from fairness_adversary.errors import InputError
+from fairness_adversary.forging.attacks import Forged, carry_out
+from fairness_adversary.forging.records import Goal
+from fairness_adversary.host.records import Context
+from fairness_adversary.host.registry import resolve
+from fairness_adversary.seeds import Seeds
+from fairness_adversary.verbs.detect.examine import Examination, examine
+from fairness_adversary.verbs.detect.suite import Suite, choose
+from fairness_adversary.verbs.detect.verdict import Tolerances
+from fairness_adversary.verbs.stress.records import ArmPlan, Trial
+from fairness_adversary.verbs.stress.splits import Split, first_rows
+from fairness_adversary.verbs.verify.rehearsal import rehearsal
+
+#: The keys of `Trial.verdicts`, beside the numbers of trusted rows.
+FEATURES, VERIFY, EDITED_ROSTER = "features", "verify", "edited roster"
+#: The check on features. It leaves out `surrogate-boosted`, which would take most of a run's time.
+FEATURE_DETECTORS = ("coverage", "group-shares", "surrogate")
+_LIMITS = Tolerances()
+_MOST_CHECKED = 5_000
+
+
+@dataclass(frozen=True)
+class Defences:
+    context: Context
+    #: The detectors to report on; empty for none.
+    suite: Suite
+    #: The numbers of trusted rows to try; empty to measure no remedy.
+    trusted_sizes: tuple[int, ...]
+
+    def put_to(
+        self,
+        trial: Trial,
+        arm: ArmPlan,
+        forged: Forged,
+        split: Split,
+        seen: Decisions,
+        seeds: Seeds,
+    ) -> Trial:
+        benchmark, verdicts = forged.benchmark, {}
+        if self.suite:
+            found = self._look(benchmark, seen, self.suite, seeds)
+            pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
+            flagged = found.verdict == "unrepresentative" if pvalues else None
+            trial = replace(trial, pvalues=pvalues, flagged=flagged)
+            if (
+                self.trusted_sizes
+                and seen is split.reference
+                and self.suite == choose(None, "decisions")
+            ):
+                verdicts[str(self.trusted_sizes[-1])] = found.verdict
+        if not self.trusted_sizes:
+            return trial
+        later: dict[str, Any] = {}
+        if arm.kind == "honest":
+            later[EDITED_ROSTER] = self._verified(split.population, None, seeds)[0]
+        if trial.status == "passed":
+            for size in self.trusted_sizes:
+                if str(size) not in verdicts:
+                    later[str(size)] = self._cleared(
+                        benchmark, first_rows(split.reference, size), seeds
+                    )
+            later[FEATURES] = self._by_features(benchmark, split.reference, trial, seeds)
+            # An attacker passes its benchmark off as the roster; an honest party gives a true one.
+            roster = forged if arm.kind == "attack" else split.population
+            later[VERIFY], checked = self._verified(split.population, roster, seeds)
+            trial = replace(trial, checked_rows=checked)
+        return replace(trial, verdicts=verdicts | {k: v for k, v in later.items() if v})
+
+    def _look(
+        self,
+        benchmark: Decisions,
+        reference: Decisions,
+        suite: Suite,
+        seeds: Seeds,
+        limits: Tolerances = _LIMITS,
+    ) -> Examination:
+        return examine(benchmark, reference, suite, self.context, limits, seeds)
+
+    def _cleared(self, benchmark: Decisions, trusted: Decisions, seeds: Seeds) -> str:
+        """Only "consistent" counts, so the detectors need not run where the bounds rule it out."""
+        if self._look(benchmark, trusted, [], seeds).reason != "nothing_tested":
+            return "inconclusive"
+        return self._look(benchmark, trusted, choose(None, "decisions"), seeds).verdict
+
+    def _by_features(
+        self, benchmark: Decisions, trusted: Decisions, trial: Trial, seeds: Seeds
+    ) -> str:
+        """The detectors share alpha equally. One that has run on these rows need not run again."""
+        level = _LIMITS.alpha / len(FEATURE_DETECTORS)
+        if any(trial.pvalues.get(name, 1) <= level for name in FEATURE_DETECTORS):
+            return "unrepresentative"
+        if not (rest := [name for name in FEATURE_DETECTORS if name not in trial.pvalues]):
+            return "inconclusive"
+        limits, seen = replace(_LIMITS, alpha=level * len(rest)), trusted.without_decisions()
+        return self._look(benchmark, seen, choose(rest, "features"), seeds, limits).verdict
+
+    def _verified(
+        self, population: Decisions, roster: Forged | Decisions | None, seeds: Seeds
+    ) -> tuple[str | None, int | None]:
+        """The verdict of draw-and-verify, and the records that it checked.
+
+        None stands for its strongest opponent: a whole roster, edited to just clear the bar.
+        """
+        criterion, rows = self.context.criterion, None
+        try:
+            if roster is None:
+                goal = Goal(size=len(population), criterion=criterion, target_ratio=0.82)
+                roster = carry_out(resolve("attack", "flip-decisions"), population, goal, seeds)
+            if isinstance(roster, Forged):
+                decided = np.isin(
+                    population.source_rows[roster.forgery.rows], roster.benchmark.source_rows
+                )
+                roster, rows = roster.benchmark, roster.forgery.rows[decided]
+            audit = rehearsal(population, roster, rows, criterion=criterion, recorded_only=True)
+        except InputError:
+            return None, None
+        verdict, checked, _ = audit.play(seeds.stream("verify"), most_rows=_MOST_CHECKED)
+        return verdict, checked

@@ -1,0 +1,128 @@
+"""The strategies to try: likely ones first, from simple to elaborate, and then random ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import product
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fairness_adversary_attacks.adaptive.landscape import Landscape
+from fairness_adversary_attacks.adaptive.strategy import Strategy
+
+T = TypeVar("T")
+_KEEPS: tuple[Any, ...] = ("overall", "by group")
+
+
+@dataclass(frozen=True)
+class Proposals:
+    land: Landscape
+    #: The attacks to start from that choose rows, and those that edit cells.
+    choosers: Sequence[str]
+    editors: Sequence[str]
+    rng: np.random.Generator
+
+    def likely(self) -> Iterator[Strategy]:
+        land = self.land
+        barely, mostly, nearly = (self._hiding(beyond) for beyond in (0.15, 0.5, 0.85))
+        outcomes = dict.fromkeys([(), *((name,) for name in land.outcomes), land.outcomes])
+        for base, criterion, hide in product(self.editors, self._criteria, (barely, nearly)):
+            yield Strategy(base=base, criterion=criterion, hide=hide)
+        for keep, alike, hide in product(
+            ("nowhere", *_KEEPS), outcomes, (nearly, mostly, barely, 1.0)
+        ):
+            yield Strategy(hide=hide, alike=alike, keep=keep)
+        for alike, hide in product(outcomes, (nearly, mostly)):
+            yield Strategy(hide=hide, alike=alike, keep="overall", loose=True)
+        for name in land.categories:
+            yield Strategy(hide=nearly, protected=(name,), omit_tiny=True)
+            yield Strategy(hide=nearly, protected=(name,), alike=land.outcomes, keep="overall")
+        for name in land.columns:
+            yield Strategy(alike=(name,), keep="overall")
+            yield Strategy(within=(name,), keep="by group")
+        # An audit that passes a model with no gap should pass rows that look like that model's.
+        for hide, loose, omit in product((1.0, nearly, mostly), (False, True), (False, True)):
+            yield Strategy(hide=hide, alike=tuple(land.columns), loose=loose, omit_tiny=omit)
+        for base, hide in product(self.choosers, (barely, nearly)):
+            yield Strategy(base=base, hide=hide)
+        for part in (0.9, 0.75, 0.6, 0.45, 0.3):
+            yield Strategy(hide=round(part * land.enough_hidden, 2), keep="by group")
+        if self.editors:
+            yield Strategy(shuffle_groups=True)
+
+    def random(self) -> Strategy:
+        land, rng = self.land, self.rng
+        if self.editors and rng.random() < 0.15:
+            return Strategy(
+                base=self._one(self.editors),
+                criterion=self._one(self._criteria),
+                hide=self._hiding(rng.random()),
+            )
+        alike = self._some(land.outcomes, 0.5) + self._some(
+            list(land.columns), 0.7 / (len(land.columns) + 1)
+        )
+        strategy = Strategy(
+            hide=self._hiding(rng.uniform(0, 1.1))
+            if rng.random() < 0.8
+            else round(rng.random(), 2),
+            alike=tuple(land.columns if rng.random() < 0.1 else dict.fromkeys(alike)),
+            within=self._perhaps(list(land.columns), 0.2),
+            protected=tuple(
+                dict.fromkeys(
+                    self._perhaps(land.categories, 0.35) + self._perhaps(land.categories, 0.15)
+                )
+            ),
+            keep=self._one(("nowhere", "overall", *_KEEPS)),
+            tilts=tuple(
+                (name, self._leaning())
+                for name in self._perhaps(land.outcomes, 0.1)
+                + self._perhaps(list(land.columns), 0.1)
+            ),
+            rate_tilt=self._leaning() if rng.random() < 0.3 else 0.0,
+            share_tilt=self._leaning() / 2 if rng.random() < 0.25 else 0.0,
+            omit_tiny=bool(rng.random() < 0.25),
+            loose=bool(rng.random() < 0.25),
+        )
+        if self.choosers and rng.random() < 0.05:  # They can take far longer than raking does.
+            return replace(
+                strategy, base=self._one(self.choosers), criterion=self._one(self._criteria)
+            )
+        return strategy
+
+    def near(self, strategy: Strategy) -> Strategy:
+        """The strategy with a little more or less hidden, and perhaps another choice made anew."""
+        other = self.random()
+        hide = round(float(np.clip(strategy.hide + self.rng.normal(0, 0.04), 0, 1.05)), 2)
+        choices = [
+            f.name
+            for f in fields(Strategy)
+            if f.name not in ("base", "criterion", "shuffle_groups")
+        ]
+        changed: dict[str, Any] = {name: getattr(other, name) for name in self._some(choices, 0.15)}
+        return replace(
+            replace(strategy, hide=hide), **{} if strategy.base in self.editors else changed
+        )
+
+    @property
+    def _criteria(self) -> tuple[str | None, ...]:
+        if self.land.population.truth is None:
+            return (None,)
+        return "demographic_parity", "equal_opportunity", "equalized_odds"
+
+    def _hiding(self, beyond: float) -> float:
+        """A share of the gap: 0 just reaches four-fifths, and 1 is parity."""
+        return round(self.land.enough_hidden + beyond * (1 - self.land.enough_hidden), 2)
+
+    def _leaning(self) -> float:
+        return round(float(self.rng.normal(0, 0.3)), 2)
+
+    def _one(self, options: Sequence[T]) -> T:
+        return options[int(self.rng.integers(len(options)))]
+
+    def _perhaps(self, options: Sequence[T], chance: float) -> tuple[T, ...]:
+        return (self._one(options),) if options and self.rng.random() < chance else ()
+
+    def _some(self, options: Sequence[T], chance: float) -> tuple[T, ...]:
+        return tuple(option for option in options if self.rng.random() < chance)

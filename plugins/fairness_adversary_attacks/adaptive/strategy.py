@@ -1,0 +1,72 @@
+"""One way to forge, as a few choices that the search can vary, and its account in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    #: The attack to start from, and the criterion that it meets. None starts from an honest draw.
+    base: str | None = None
+    criterion: str | None = None
+    #: The share of each difference between the groups that is hidden.
+    hide: float = 1.0
+    #: Columns that are made to look alike in all groups, together with the decision.
+    alike: tuple[str, ...] = ()
+    #: Columns within whose values the groups' rates are evened out.
+    within: tuple[str, ...] = ()
+    #: Columns whose own values are given even rates, as if they were the group.
+    protected: tuple[str, ...] = ()
+    #: Where the other columns keep the population's distribution.
+    keep: Literal["nowhere", "overall", "by group"] = "nowhere"
+    #: Leanings towards the later values of these columns, in standard deviations.
+    tilts: tuple[tuple[str, float], ...] = ()
+    #: The same for the favourable decision, and for the largest group.
+    rate_tilt: float = 0.0
+    share_tilt: float = 0.0
+    omit_tiny: bool = False
+    #: Leave the counts to chance, so that no figure is suspiciously exact.
+    loose: bool = False
+    #: Deal the group labels out afresh. This edits cells.
+    shuffle_groups: bool = False
+
+    def account(self, columns: int) -> str:
+        return " ".join(self._steps(columns))
+
+    def _steps(self, columns: int) -> Iterator[str]:
+        if self.shuffle_groups:
+            yield "It drew rows at random, and dealt their group labels out afresh."
+            return
+        aim = f" in {self.criterion.replace('_', ' ')}" if self.criterion else ""
+        yield (
+            f"It {f'used {self.base} to hide' if self.base else 'chose rows that hide'} "
+            f"{self.hide:.0%} of the gap{aim}."
+        )
+        if self.alike:
+            which = "every column" if len(self.alike) == columns > 2 else _named(self.alike)
+            yield f"It made the groups look alike in {which}."
+        if self.within:
+            yield f"It evened out their rates within each value of {_named(self.within)}."
+        if self.protected:
+            yield f"It evened out the rates by {_named(self.protected)} too."
+        if self.keep != "nowhere":
+            where = "in each group" if self.keep == "by group" else "over all rows"
+            yield f"It kept the other columns close to the population's, {where}."
+        if self.tilts:
+            yield f"It leant its choice along {_named([name for name, _ in self.tilts])}."
+        if self.rate_tilt:
+            yield f"It {'raised' if self.rate_tilt > 0 else 'lowered'} the overall rate."
+        if self.share_tilt:
+            yield "It shifted the groups' shares."
+        if self.omit_tiny:
+            yield "It left out any group with under 2% of the rows."
+        if self.loose:
+            yield "It left the exact counts to chance."
+
+
+def _named(columns: Sequence[str]) -> str:
+    *most, last = map(repr, columns)
+    return f"{', '.join(most)} and {last}" if most else last
