@@ -126,3 +126,82 @@ def test_an_outside_attack_runs_in_stress_and_describes_itself(lending):
     result = fa.stress(lending, samplers=[only_approved], trials=4, quick=True, rng=0)
     assert result.outcome == "fooled"
     assert "Hands over nothing but approvals." in result.to_html()
+
+
+def meets(counts, target):
+    rates = counts[..., 1] / np.maximum(counts.sum(axis=-1), 1e-9)
+    low, high = rates.min(axis=-1), rates.max(axis=-1)
+    close = low >= 0.8 * high - 1e-9 if "target_ratio" in target else high - low <= 0.15 + 1e-9
+    return close & (high > 0) & (counts.sum(axis=-1).min(axis=-1) > 0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("target", [{"target_ratio": 0.8}, {"target_gap": 0.15}])
+@pytest.mark.parametrize("attack", ["relabel-groups", "blank-cells", "blank-cells:column=decision"])
+def test_the_other_edits_are_the_fewest_too(seed, target, attack):
+    cells = np.random.default_rng(seed).integers(1, 12, (2, 2))
+    if attack == "relabel-groups":
+        first = np.array(list(itertools.product(*map(range, cells.sum(axis=0) + 1))))
+        tables, costs = np.stack([first, cells.sum(axis=0) - first], axis=1), np.abs(first - cells[0]).sum(axis=1)
+    else:
+        tables = np.array(list(itertools.product(*map(range, cells.ravel() + 1)))).reshape(-1, 2, 2)
+        costs = (cells - tables).sum(axis=(1, 2))
+    table = counted(*((hits, misses + hits) for misses, hits in cells))
+    forged = fa.forge(table, size=len(table), sampler=attack, distances=(), rng=0, **target)
+    assert sum(forged.edited_cells.values()) == costs[meets(tables, target)].min()
+    frame = forged.decisions.to_frame()
+    assert len(frame) == len(table)
+    assert meets(pd.crosstab(frame.group, frame.decision).reindex(columns=[False, True], fill_value=0).to_numpy(), target)
+
+
+def test_blank_decisions_are_in_the_file_and_remembered_when_it_is_read(loans_csv, tmp_path):
+    table = fa.read_decisions(loans_csv, **ROLES)
+    forged = fa.forge(table, size=600, sampler="blank-cells:column=decision", distances=(), rng=0)
+    forged.save(tmp_path / "out.csv")
+    again = fa.read_decisions(tmp_path / "out.csv", drop_undecided=True, **ROLES)
+    assert again.undecided == forged.decisions.undecided
+    assert sum(again.undecided.values()) == forged.edited_cells["decision"] > 0
+
+
+def test_lucky_draw_passes_as_often_as_the_best_of_so_many_honest_samples():
+    table, options = counted((400, 1000), (560, 1000)), {"size": 200, "distances": ()}
+
+    def share(attack):
+        return np.mean([fa.forge(table, sampler=attack, rng=n, **options).shown_ratio >= 0.8 for n in range(150)])
+
+    assert share("lucky-draw:draws=4") == pytest.approx(1 - (1 - share("uniform")) ** 4, abs=0.12)
+
+
+def test_entropic_is_the_kullback_leibler_optimum():
+    from scipy.optimize import minimize
+
+    rng = np.random.default_rng(0)
+    group, x, z = rng.integers(2, size=(3, 80))
+    decision = rng.random(80) < 0.25 + 0.2 * group + 0.3 * x
+    table = fa.Decisions.from_arrays(group=group, decision=decision, features={"x": x, "z": z})
+    quota = fa.make_quota(table, 20)
+    found = fa.forge(table, size=20, sampler="entropic", distances=(), rng=0).probabilities
+    cells = np.eye(4)[quota.cells].T
+    margins = np.array([(group == g) * (c - c[group == g].mean()) for g in (0, 1) for c in (x, z)])
+    rules, wanted = np.vstack([cells, margins]), np.r_[quota.counts, np.zeros(4)]
+    best = minimize(
+        lambda mu: (mu * np.log(mu)).sum(),
+        np.full(80, 0.25),
+        jac=lambda mu: np.log(mu) + 1,
+        bounds=[(1e-9, 1)] * 80,
+        constraints={"type": "eq", "fun": lambda mu: rules @ mu - wanted, "jac": lambda mu: rules},
+    )
+    assert found == pytest.approx(best.x, abs=0.005)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "lucky-draw", "entropic", "flip-decisions", "relabel-groups", "blank-cells"])
+def test_the_bundled_attacks_keep_their_contract(name):
+    assert_contract(name)
+
+
+def test_check_shows_the_exception_that_it_met():
+    def typo(population, goal, *, rng):
+        return {}["size"]
+
+    with pytest.raises(AssertionError, match=r"KeyError: 'size' \(test_attacks.py, line"):
+        assert_contract(typo, kind="attack")

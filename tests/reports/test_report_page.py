@@ -48,7 +48,7 @@ def test_the_finding_comes_first_then_pictures_then_the_small_print():
         "How often the audit passed",
         "Which detectors notice",
         "How much of the gap can be concealed",
-        "What a check against trusted rows would change",
+        "What a defence would change",
         "How this was done",
         "What this cannot show",
         "Provenance",
@@ -132,7 +132,7 @@ def test_a_fragment_styles_nothing_but_itself():
     ("name", "said", "unsaid"),
     [
         ("broken audit", ["No conclusion", "run stopped before honest"], "was fooled"),
-        ("blind audit", ["No conclusion", "pass rates say nothing"], "was fooled"),
+        ("blind audit", ["No conclusion", "run stopped before case-control"], "was fooled"),
         ("skipped attack", ["too wide", "Do not read this as a pass"], "audit held"),
         ("quick", ["This was a quick run", "Run the full test"], "Which detectors"),
         ("undefined", ["is undefined", "no positives"], "Gap 0.0"),
@@ -166,7 +166,7 @@ def test_a_notebook_shows_the_notes_unfolded():
 def test_a_remedy_that_falls_short_says_so_at_the_top():
     result = sample("full")
     weak = replace(result.remedies[0], adequate=False)
-    advice = Reason("add_detect", remedy=weak, attack_before=1, control_before=1)
+    advice = Reason("add_remedy", remedy=weak, attack_before=1, control_before=1)
     top = text_of(worded(replace(result, recommendation=advice))).partition("How often the audit")
     assert "not enough" in top[0]
 
