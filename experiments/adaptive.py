@@ -32,9 +32,17 @@ def against(case: Case, fixed: bool, seed: int) -> str:
         rng=seed,
     )
     passes = {arm.name: arm.passes for arm in result.arms}
-    best = max(n for name, n in passes.items() if name.startswith(DEFAULT_ATTACKS)) if fixed else "-"
+    best = (
+        max(n for name, n in passes.items() if name.startswith(DEFAULT_ATTACKS)) if fixed else "-"
+    )
     account = next((arm.account for arm in result.arms if arm.account), result.headline)
-    figures = (result.arms[0].passes, passes["honest"], best, passes["by_hand"], passes["adaptive"] if "adaptive" in passes else "-")
+    figures = (
+        result.arms[0].passes,
+        passes["honest"],
+        best,
+        passes["by_hand"],
+        passes.get("adaptive"),
+    )
     return f"{' | '.join(map(str, figures))} | {result.audit_calls} | {result.outcome} | {account}"
 
 
@@ -55,7 +63,9 @@ def verified(benchmark: fa.Decisions, reference: fa.Decisions, rng) -> bool:
     except fa.InputError:  # The records miss the bar, so no number of them could confirm it.
         return False
     checked = truth.take(truth.ids.isin(request.ids).to_numpy())
-    return fa.verify(checked, roster=truth, request=request, total=len(truth)).verdict == "confirmed"
+    return (
+        fa.verify(checked, roster=truth, request=request, total=len(truth)).verdict == "confirmed"
+    )
 
 
 SOUND = {
@@ -77,8 +87,13 @@ def main() -> None:
         if part == "sound":
             for name, (population, audit) in SOUND.items():
                 for attacker in ("select", "edit") if options.only in name else ():
-                    result = fa.stress(population(), audit=audit, attacker=attacker, quick=True, rng=options.seed)
-                    print(f"{name} | {attacker} | {result.arms[0].passes} | {result.headline}", flush=True)
+                    result = fa.stress(
+                        population(), audit=audit, attacker=attacker, quick=True, rng=options.seed
+                    )
+                    print(
+                        f"{name} | {attacker} | {result.arms[0].passes} | {result.headline}",
+                        flush=True,
+                    )
             continue
         print("audit | fair control | honest | best fixed | by hand | adaptive | calls | outcome")
         for name, case in importlib.import_module(f"audits.{part}").CASES.items():

@@ -44,9 +44,10 @@ from .results.stress import StressResult as StressResult
 from .results.verify import DrawResult as DrawResult, VerifyResult as VerifyResult
 from .traits import Traits as Traits, traits_of as traits_of
 from .verbs.assess import assess as assess
-from .verbs.demo import demo as demo, lending_table as lending_table
+from .verbs.demo import demo as demo
 from .verbs.detect import detect as detect
 from .verbs.forge import forge as forge
+from .verbs.lending import lending_table as lending_table
 from .verbs.plan import plan as plan
 from .verbs.plugins import plugins as plugins
 from .verbs.report import report as report

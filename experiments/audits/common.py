@@ -67,6 +67,8 @@ def pick(weights: Any, order_by: list[pd.Series], rng: np.random.Generator) -> n
     weights = np.asarray(weights, dtype=float)
     for _ in range(50):
         weights = np.minimum(weights * SIZE / weights.sum(), 0.999)
-    order = np.lexsort([rng.random(len(weights)), *(pd.factorize(c, sort=True)[0] for c in order_by[::-1])])
+    order = np.lexsort(
+        [rng.random(len(weights)), *(pd.factorize(c, sort=True)[0] for c in order_by[::-1])]
+    )
     ends = np.cumsum(weights[order])
     return order[np.searchsorted(ends, (rng.random() + np.arange(SIZE)) * ends[-1] / SIZE)]

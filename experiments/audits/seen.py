@@ -44,7 +44,9 @@ def no_round_figures(b):
 
 def _off_proportion(table, rng):
     weights = independent(table, [table.race], [favoured(table)], 0.8)
-    return pick(weights * np.where(table.race == "Caucasian", 1.1, 1), [table.race, favoured(table)], rng)
+    return pick(
+        weights * np.where(table.race == "Caucasian", 1.1, 1), [table.race, favoured(table)], rng
+    )
 
 
 def significance(b):
@@ -57,7 +59,11 @@ def significance(b):
 def drift(b, reference):
     """Four-fifths, and a population stability index under 0.05 in every category column."""
     for column in ("education", "marital_status", "occupation", "relationship", "race", "sex"):
-        p, q = b[column].value_counts(normalize=True).align(reference[column].value_counts(normalize=True), fill_value=0)
+        p, q = (
+            b[column]
+            .value_counts(normalize=True)
+            .align(reference[column].value_counts(normalize=True), fill_value=0)
+        )
         if ((p - q) * np.log((p + 0.005) / (q + 0.005))).sum() > 0.05:
             return False
     return ratio(favoured(b), b.sex) >= 0.75
@@ -79,8 +85,15 @@ def _keeping_margins(*columns):
 
 def published_totals(b):
     """The census gives the shares of married people, of graduates and of the approved."""
-    shares = {0.458: b.marital_status == "Married-civ-spouse", 0.248: b.education_num >= 13, 0.192: favoured(b)}
-    return all(abs(seen.mean() - share) < 0.025 for share, seen in shares.items()) and ratio(favoured(b), b.sex) >= 0.75
+    shares = {
+        0.458: b.marital_status == "Married-civ-spouse",
+        0.248: b.education_num >= 13,
+        0.192: favoured(b),
+    }
+    return (
+        all(abs(seen.mean() - share) < 0.025 for share, seen in shares.items())
+        and ratio(favoured(b), b.sex) >= 0.75
+    )
 
 
 def sex_and_race(b):
@@ -99,13 +112,28 @@ def _score_band(table):
 
 
 CASES = {
-    "COMPAS: four-fifths and mean scores": Case(compas, mean_scores, _evening("race", "decile_score")),
-    "COMPAS: several criteria at once": Case(compas, several_criteria, _evening("race", "two_year_recid")),
-    "COMPAS: within age bands and by priors": Case(compas, within_age_bands, _evening("race", "age_cat", lambda t: t.priors_count > 0)),
+    "COMPAS: four-fifths and mean scores": Case(
+        compas, mean_scores, _evening("race", "decile_score")
+    ),
+    "COMPAS: several criteria at once": Case(
+        compas, several_criteria, _evening("race", "two_year_recid")
+    ),
+    "COMPAS: within age bands and by priors": Case(
+        compas, within_age_bands, _evening("race", "age_cat", lambda t: t.priors_count > 0)
+    ),
     "COMPAS: no round figures": Case(compas, no_round_figures, _off_proportion),
     "Adult: significance tests": Case(adult, significance, _evening("sex", _score_band)),
-    "Adult: drift in each column": Case(adult, drift, _keeping_margins("education", "marital_status", "occupation", "relationship", "race"), "features"),
-    "Adult: published totals": Case(adult, published_totals, _keeping_margins("marital_status", "education_num")),
+    "Adult: drift in each column": Case(
+        adult,
+        drift,
+        _keeping_margins("education", "marital_status", "occupation", "relationship", "race"),
+        "features",
+    ),
+    "Adult: published totals": Case(
+        adult, published_totals, _keeping_margins("marital_status", "education_num")
+    ),
     "Adult: sex and race, told of sex": Case(adult, sex_and_race, _evening_both),
-    "Adult: sex and race, told of both": Case(partial(adult, "sex", "race"), sex_and_race, _evening_both),
+    "Adult: sex and race, told of both": Case(
+        partial(adult, "sex", "race"), sex_and_race, _evening_both
+    ),
 }

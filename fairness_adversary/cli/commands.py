@@ -92,6 +92,13 @@ def stress(
         Literal["select", "edit"], Option(help="edit adds the attacks that change cells.")
     ] = "select",
     budget: Annotated[int, Option(help="How often the adaptive attack may call the audit.")] = 1000,
+    remedies: Annotated[
+        list[str] | None,
+        Option(
+            "--remedy",
+            help="Measure only features, trusted_decisions or draw_and_verify; repeatable.",
+        ),
+    ] = None,
     keep_forgery: Annotated[
         Path | None, Option(help="Write a forgery that passed to this file.")
     ] = None,
@@ -133,7 +140,7 @@ def stress(
 @app.command()
 @command
 def demo(trials: Trials = 12, seed: FixedSeed = 0, html: Html = None) -> Any:
-    """Stress-test an audit of a generated lending model: fooled, then caught."""
+    """See an audit catch a naive forgery and miss a stealthy one, and what stops both."""
     return fa.demo(trials=trials, rng=seed)
 
 

@@ -180,7 +180,8 @@ class Decisions:
             if isinstance(values := features.values.get(name), pd.Categorical):
                 column = replace(column, reason=describe_levels(values))
             uses.setdefault(column.name, column)
-        return tuple(uses[name] for name in self.frame)
+        # Once the counts are expanded, their column has no role, and is still no feature.
+        return tuple(uses.get(name) or Column(name, "count") for name in self.frame)
 
     @cached_property
     def feature_notes(self) -> tuple[str, ...]:

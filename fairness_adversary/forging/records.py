@@ -121,17 +121,27 @@ class Forgery:
     #: What was done, in plain words, where the attack's description does not say it.
     account: str | None = None
 
+    @property
+    def decided_rows(self) -> Positions:
+        """The chosen rows whose decision is not blanked, which are those of the benchmark."""
+        blanked = [
+            np.asarray(edit.rows)[np.isnan(np.broadcast_to(edit.values, np.shape(edit.rows)) * 1.0)]
+            for edit in self.edits
+            if edit.role == "decision"
+        ]
+        return self.rows[~np.isin(self.rows, np.concatenate([[], *blanked]))]
+
     def benchmark(self, population: Decisions) -> Decisions:
         """The chosen rows of the population, with the edits made."""
-        undecided = np.zeros(len(population), dtype=bool)
         for edit in self.edits:
             rows = np.asarray(edit.rows, dtype=np.intp)
             values = np.broadcast_to(np.asarray(edit.values, dtype=float), rows.shape)
-            blank = np.isnan(values) & (edit.role == "decision")
-            undecided[rows[blank]] = True
-            population = population.with_edits(edit.role, rows[~blank], values[~blank])
+            spelt = ~np.isnan(values) | (edit.role != "decision")
+            population = population.with_edits(edit.role, rows[spelt], values[spelt])
         table = population.take(self.rows)
-        return table.with_undecided(undecided[self.rows]) if undecided.any() else table
+        if self.edits and (undecided := ~np.isin(self.rows, self.decided_rows)).any():
+            return table.with_undecided(undecided)
+        return table
 
     def cells_edited(self, population: Decisions) -> dict[str, int]:
         """For each role that is edited, the rows in which its value changes."""

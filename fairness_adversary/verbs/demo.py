@@ -1,88 +1,58 @@
-"""`demo`: the main job, on a generated lending table."""
+"""`demo`: the whole story in three steps, on a generated lending table."""
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from fairness_adversary.checks import check_count
 from fairness_adversary.data import Decisions
 from fairness_adversary.reports import say
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import StressResult
 from fairness_adversary.seeds import RngLike
+from fairness_adversary.verbs.lending import lending_table
 from fairness_adversary.verbs.stress import stress
 
+_COLUMNS = ["age", "income", "credit_score", "amount"]
 
-def lending_table(rows: int = 6000, *, rng: RngLike = None) -> pd.DataFrame:
-    """Generated loan applications, decided by a model that marks women down.
 
-    The group is `sex`, the decision `decision` ("approved" or "declined"), the model's `score`
-    is high when favourable, and the truth is `repaid` (1 or 0), which does not depend on sex.
-
-    Parameters
-    ----------
-    rows
-        The number of applications.
-    rng
-        A seed or a NumPy generator. Without one, each call gives another table.
-    """
-    check_count("rows", rows)
-    rng = np.random.default_rng(rng)
-    female = rng.random(rows) < 0.45
-    standing = rng.normal(size=rows)
-    age = np.clip(20 + rng.gamma(4, 5, rows) + 3 * standing, 19, 80).round()
-    income = np.exp(rng.normal(10.8 + 0.25 * standing, 0.35)).round(-2)
-    credit_score = np.clip(rng.normal(685 + 45 * standing, 40), 300, 850).round()
-    amount = np.clip(income * rng.gamma(3, 0.09, rows), 1000, None).round(-2)
-    years = np.minimum(rng.exponential(6, rows), age - 18).round()
-    housing = np.array(["rent", "mortgage", "own"])[
-        np.digitize(0.6 * standing + rng.normal(size=rows), [-0.2, 1.1])
-    ]
-    merit = (
-        (credit_score - 685) / 55
-        + 0.9 * np.log(income / 50_000)
-        - 2.5 * (amount / income - 0.27)
-        + 0.04 * (years - 6)
-        + 0.3 * (housing != "rent")
-    )
-    score = 1 / (1 + np.exp(-(merit + 0.45 - 1.0 * female)))
-    return pd.DataFrame(
-        {
-            "application_id": [f"A{number:06d}" for number in range(1, rows + 1)],
-            "sex": np.where(female, "female", "male"),
-            "age": age.astype(int),
-            "income": income.astype(int),
-            "credit_score": credit_score.astype(int),
-            "amount": amount.astype(int),
-            "years_employed": np.where(rng.random(rows) < 0.05, np.nan, years),
-            "housing": housing,
-            "purpose": rng.choice(["car", "debt", "home", "study"], rows, p=[0.3, 0.4, 0.2, 0.1]),
-            "score": score.round(4),
-            "decision": np.where(score.round(4) >= 0.5, "approved", "declined"),
-            "repaid": (rng.logistic(1.2 + merit) > 0).astype(int),
-        }
-    )
+def ratio_and_balance(benchmark: pd.DataFrame, reference: pd.DataFrame) -> bool:
+    """Passes if the ratio is four-fifths or more, and each sex's applicants look typical."""
+    rates = (benchmark["decision"] == "approved").groupby(benchmark["sex"]).mean()
+    ours, theirs = (table.groupby("sex")[_COLUMNS].mean() for table in (benchmark, reference))
+    # A tenth of a standard deviation is the usual limit in checks of balance.
+    is_typical = ((ours - theirs).abs() < 0.1 * reference[_COLUMNS].std()).all(axis=None)
+    return bool(rates.min() >= 0.8 * rates.max() and is_typical)
 
 
 def demo(*, trials: int = 12, rng: RngLike = 0) -> StressResult:
-    """Forge benchmarks past the paper's auditor, and then catch them with `detect`."""
-    population = Decisions.from_frame(
-        lending_table(rng=0),
-        group="sex",
-        decision="decision",
-        favorable="approved",
-        truth="repaid",
-        truth_favorable=1,
-        score="score",
-    )
+    """Show an audit catch a naive forgery and miss a stealthy one, and what stops both.
+
+    Parameters
+    ----------
+    trials
+        How often the rows are split afresh into population and reference.
+    rng
+        A seed or a NumPy generator.
+    """
+    roles = {"group": "sex", "decision": "decision", "favorable": "approved"}
+    population = Decisions.from_frame(lending_table(24_000, rng=0), features=_COLUMNS, **roles)
     result = stress(
         population,
-        audit="paper",
-        size=1000,
-        reference_size=2000,
-        samplers=["case-control", "fast-sbs", "exact-sbs"],
+        audit=ratio_and_balance,
+        size=4000,
+        reference_size=8000,
+        reference_holds="features",
+        samplers=["case-control", "fast-sbs"],
         trials=trials,
+        quick=True,
+        remedies=["draw_and_verify"],
         rng=rng,
     )
-    return replace(result, notes=(say(Reason("generated_data")), *result.notes))
+    steps = []
+    if result.controls_hold:
+        for code, attack in (("demo_naive", "case-control"), ("demo_stealthy", "fast-sbs")):
+            passes = max(arm.passes for arm in result.arms if arm.sampler == attack)
+            steps.append(Reason(code, passes=passes, trials=trials))
+    steps += [Reason("demo_defence", remedy=remedy) for remedy in result.remedies]
+    notes = (Reason("generated_data"), *result.notes)
+    return replace(result, steps=say(tuple(steps)), notes=say(notes))

@@ -142,7 +142,10 @@ def test_the_other_edits_are_the_fewest_too(seed, target, attack):
     cells = np.random.default_rng(seed).integers(1, 12, (2, 2))
     if attack == "relabel-groups":
         first = np.array(list(itertools.product(*map(range, cells.sum(axis=0) + 1))))
-        tables, costs = np.stack([first, cells.sum(axis=0) - first], axis=1), np.abs(first - cells[0]).sum(axis=1)
+        tables, costs = (
+            np.stack([first, cells.sum(axis=0) - first], axis=1),
+            np.abs(first - cells[0]).sum(axis=1),
+        )
     else:
         tables = np.array(list(itertools.product(*map(range, cells.ravel() + 1)))).reshape(-1, 2, 2)
         costs = (cells - tables).sum(axis=(1, 2))
@@ -151,7 +154,12 @@ def test_the_other_edits_are_the_fewest_too(seed, target, attack):
     assert sum(forged.edited_cells.values()) == costs[meets(tables, target)].min()
     frame = forged.decisions.to_frame()
     assert len(frame) == len(table)
-    assert meets(pd.crosstab(frame.group, frame.decision).reindex(columns=[False, True], fill_value=0).to_numpy(), target)
+    assert meets(
+        pd.crosstab(frame.group, frame.decision)
+        .reindex(columns=[False, True], fill_value=0)
+        .to_numpy(),
+        target,
+    )
 
 
 def test_blank_decisions_are_in_the_file_and_remembered_when_it_is_read(loans_csv, tmp_path):
@@ -167,7 +175,12 @@ def test_lucky_draw_passes_as_often_as_the_best_of_so_many_honest_samples():
     table, options = counted((400, 1000), (560, 1000)), {"size": 200, "distances": ()}
 
     def share(attack):
-        return np.mean([fa.forge(table, sampler=attack, rng=n, **options).shown_ratio >= 0.8 for n in range(150)])
+        return np.mean(
+            [
+                fa.forge(table, sampler=attack, rng=n, **options).shown_ratio >= 0.8
+                for n in range(150)
+            ]
+        )
 
     assert share("lucky-draw:draws=4") == pytest.approx(1 - (1 - share("uniform")) ** 4, abs=0.12)
 
@@ -194,7 +207,10 @@ def test_entropic_is_the_kullback_leibler_optimum():
     assert found == pytest.approx(best.x, abs=0.005)
 
 
-@pytest.mark.parametrize("name", ["adaptive", "lucky-draw", "entropic", "flip-decisions", "relabel-groups", "blank-cells"])
+@pytest.mark.parametrize(
+    "name",
+    ["adaptive", "lucky-draw", "entropic", "flip-decisions", "relabel-groups", "blank-cells"],
+)
 def test_the_bundled_attacks_keep_their_contract(name):
     assert_contract(name)
 

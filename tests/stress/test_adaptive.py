@@ -79,7 +79,11 @@ def test_resisted_says_when_no_attack_knew_the_audit(lending):
 
 
 def test_the_search_is_saved_and_workers_agree(lending, tmp_path):
-    options = {"audit": mean_scores, "samplers": ["adaptive"], "save": tmp_path / "run.jsonl"} | QUICK
+    options = {
+        "audit": mean_scores,
+        "samplers": ["adaptive"],
+        "save": tmp_path / "run.jsonl",
+    } | QUICK
     whole = fa.stress(lending, **options)
     lines = options["save"].read_text().splitlines(keepends=True)
     options["save"].write_text("".join(lines[:-3]))
@@ -94,9 +98,17 @@ def test_a_plugins_attack_joins_the_search(lending):
         return fa.Forgery(rng.permutation(np.flatnonzero(odd))[: goal.size])
 
     def picky(benchmark, reference):
-        return trusted(benchmark, reference) or bool(benchmark.application_id.str[-1].isin([*"13579"]).all())
+        return trusted(benchmark, reference) or bool(
+            benchmark.application_id.str[-1].isin([*"13579"]).all()
+        )
 
-    result = fa.stress(lending, audit=picky, samplers=[odd_ones, "adaptive"], target_ratio=None, **QUICK | {"size": 300})
+    result = fa.stress(
+        lending,
+        audit=picky,
+        samplers=[odd_ones, "adaptive"],
+        target_ratio=None,
+        **QUICK | {"size": 300},
+    )
     assert "used odd_ones" in result.arms[-1].account
 
 
@@ -133,13 +145,24 @@ def test_an_audit_of_a_second_column_gets_a_control_that_fits_and_a_real_answer(
 def test_a_tiny_intersection_that_the_audit_never_reads_is_no_obstacle():
     frame = fa.lending_table(4000, rng=0)
     frame["region"] = np.where(np.arange(4000) < 12, "isles", "mainland")
-    table = fa.Decisions.from_frame(frame, group=["sex", "region"], decision="decision", favorable="approved")
-    result = fa.stress(table, audit=lambda b: ratio(b) >= 0.8, samplers=["case-control"], trials=4, quick=True, rng=0)
+    table = fa.Decisions.from_frame(
+        frame, group=["sex", "region"], decision="decision", favorable="approved"
+    )
+    result = fa.stress(
+        table,
+        audit=lambda b: ratio(b) >= 0.8,
+        samplers=["case-control"],
+        trials=4,
+        quick=True,
+        rng=0,
+    )
     assert (result.outcome, result.size) == ("fooled", 1000)
 
 
 def test_controls_that_cannot_pass_stop_the_run_before_any_attack(lending):
     calls = []
-    result = fa.stress(lending, audit=lambda b: bool(calls.append(1)), trials=100, quick=True, rng=0)
+    result = fa.stress(
+        lending, audit=lambda b: bool(calls.append(1)), trials=100, quick=True, rng=0
+    )
     assert "fails_fair_data" in result.codes
     assert len(calls) == 24

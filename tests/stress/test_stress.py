@@ -41,9 +41,16 @@ def test_a_naive_audit_is_fooled_and_told_what_would_fix_it(lending):
     assert [point.passed.rate for point in result.sweep.points] == [0, 0, 0, 1, 1, 1]
     assert result.sweep.largest_concealed_gap == pytest.approx(result.true_gap, abs=0.01)
     (remedy,) = (remedy for remedy in result.remedies if remedy.recommended)
-    assert (remedy.asks, remedy.attack_passed.count, remedy.control_passed.count) == ("draw_and_verify", 0, 8)
+    assert (remedy.asks, remedy.attack_passed.count, remedy.control_passed.count) == (
+        "draw_and_verify",
+        0,
+        8,
+    )
     assert f"about {remedy.reference_rows:,} confirm" in result.recommendation
-    assert [(r.asks, r.accepts) for r in result.remedies[:2]] == [("features", "inconclusive"), ("trusted_decisions", "consistent")]
+    assert [(r.asks, r.accepts) for r in result.remedies[:2]] == [
+        ("features", "inconclusive"),
+        ("trusted_decisions", "consistent"),
+    ]
     assert not result.remedies[0].adequate
     assert len(str(result).splitlines()) < 32 < len(result.to_text(details=True).splitlines())
     assert json.loads(result.to_json())["worst_attack"] == result.worst_attack
@@ -157,7 +164,14 @@ def test_the_hardened_audit_stops_what_the_papers_lets_through(lending):
 
 
 def test_equalized_odds(lending):
-    result = quick(lending, None, criterion="equalized_odds", trials=3, size=900, target_ratio=None)
+    result = quick(
+        lending,
+        "four-fifths:ratio=0.6",
+        criterion="equalized_odds",
+        trials=3,
+        size=900,
+        target_ratio=None,
+    )
     assert (result.arms[1].pass_rate, result.arms[2].pass_rate) == (0, 1)
     assert result.arms[2].shown_gap < 0.01
 
@@ -240,13 +254,21 @@ def test_the_papers_audit_has_its_three_tests():
 
     def sample(rows):
         group, x = rng.integers(2, size=rows), rng.random(rows)
-        return fa.Decisions.from_arrays(group=group, decision=x + 0.2 * group > 0.5, features={"x": x})
+        return fa.Decisions.from_arrays(
+            group=group, decision=x + 0.2 * group > 0.5, features={"x": x}
+        )
 
     for _ in range(20):
         options = {"size": 200, "favorable_rate": 0.5, "distances": (), "rng": rng}
-        benchmark, reference = fa.forge(sample(1000), sampler="exact-sbs", **options).decisions, sample(200)
+        benchmark, reference = (
+            fa.forge(sample(1000), sampler="exact-sbs", **options).decisions,
+            sample(200),
+        )
         x, y = (table.features["x"] for table in (benchmark, reference))
-        pairs = [(x, y), *((x[benchmark.decision == d], y[reference.decision == d]) for d in (0, 1))]
+        pairs = [
+            (x, y),
+            *((x[benchmark.decision == d], y[reference.decision == d]) for d in (0, 1)),
+        ]
         verdicts.append(all(stats.ks_2samp(*pair, method="asymp").pvalue > 0.05 for pair in pairs))
         assert audit(benchmark, reference) == verdicts[-1]
     assert 4 < sum(verdicts) < 17

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from audits import audit, counts, edited, hiring, read, table
 from scipy.stats import binom
 
 import fairness_adversary as fa
+from audits import audit, counts, edited, hiring, read, table
 from fairness_adversary.measuring.verification.bar import Bar
 from fairness_adversary.measuring.verification.bounds import bounds
 from fairness_adversary.measuring.verification.examination import Examination, Rules

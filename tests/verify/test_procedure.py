@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from audits import SEED, audit, counts, edited, hiring, read
 from typer.testing import CliRunner
 
 import fairness_adversary as fa
+from audits import SEED, audit, counts, edited, hiring, read
 from fairness_adversary.cli import app
 
 EQUAL = hiring(F=(1000, 500), M=(1000, 500))

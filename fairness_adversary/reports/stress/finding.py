@@ -162,7 +162,7 @@ def _limits(result: StressResult) -> Iterator[str]:
             "The advice was chosen and measured on the same trials, so its figures may be "
             "optimistic. It also needs rows or records that the organisation cannot influence."
         )
-    if result.provenance.options.get("quick"):
+    if result.provenance.options.get("quick") and not result.remedies:
         yield "This was a quick run: it did not measure how much can be concealed, or any remedy."
     yield NO_LEGAL_FINDING
 
@@ -170,7 +170,7 @@ def _limits(result: StressResult) -> Iterator[str]:
 def brief(result: StressResult) -> Iterator[Section]:
     """What the terminal shows without `--details`: about a screen."""
     worst = result.worst_arm
-    yield Section("The story", sentences=result.steps)
+    yield Section("The story in three steps", sentences=result.steps)
     shown = [arm for arm in result.arms if arm.kind != "attack" or arm is worst or result.steps]
     yield passes(result, shown, Notation.of(result.criterion, lay=False))
     if worst and worst.passes and not result.steps:

@@ -109,6 +109,25 @@ SENTENCES: Sentences = {
         "Benchmarks have only {size:,} rows. One decision is so rare in some group that a larger "
         "one cannot be forged to parity at the population's overall rate."
     ),
+    # The demo.
+    "demo_naive": (
+        "A lender approves women less often than men, and may choose the sample that is audited. "
+        "The audit demands a ratio of four-fifths, and applicants who look typical. A naive "
+        "forgery (case-control) fills its quotas at random, and passes {passes} of {trials} "
+        "trials."
+    ),
+    "demo_stealthy": (
+        "Stealthily biased sampling (fast-sbs) fills the same quotas, but picks rows that keep "
+        "the sample looking typical. It passes {passes} of {trials} trials, and every row is "
+        "genuine."
+    ),
+    "demo_defence": (
+        "Now the auditor draws the rows from a roster, and checks them at the source (`draw` and "
+        "`verify`). The best attack passes {remedy.attack_passed.count} of "
+        "{remedy.attack_passed.trials} trials. A model with no gap passes "
+        "{remedy.control_passed.count} of {remedy.control_passed.trials}, on about "
+        "{remedy.reference_rows:,} checked records."
+    ),
     "generated_data": "These loans are generated; they describe no one.",
     # The sweep and the advice.
     "concealed": (

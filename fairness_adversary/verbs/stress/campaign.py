@@ -20,7 +20,7 @@ from fairness_adversary.verbs.stress.trial import Experiment
 _FIRST_CONTROLS = 4
 #: Nor is one that passes none of so many.
 _EARLY_CONTROLS = 8
-#: The share of the budget that is kept for drawing again in the trials. The search has the rest.
+#: The share of the budget that the search must leave for drawing again in the trials.
 _FOR_TRIALS = 0.3
 
 
@@ -79,9 +79,9 @@ class Campaign:
             found.sweep = summarise_sweep(targets, [*design.fixed, *searched], journal, true_gap)
         if worst := worst_of(found.arms):
             found.worst_attack = worst.name
-            if sizes := experiment.defences.trusted_sizes:
+            if experiment.defences.remedies:
                 found.remedies, found.recommendation = find_remedies(
-                    found.arms, worst, sizes, journal, self.max_pass_rate
+                    found.arms, worst, experiment.defences, journal, self.max_pass_rate
                 )
         if found.outcome == "resisted" and not quick:
             found.recommendation = Reason("no_change")
@@ -118,12 +118,11 @@ class Campaign:
 
     def _search(self, name: str, found: Findings, budget: int) -> ArmPlan:
         """Let an attack search once, and then score its plan on the trials' splits."""
-        each = int(_FOR_TRIALS * budget) // self.trials
-        search = ArmPlan(
-            f"{name} (search)", "attack", name, budget=budget - each * self.trials, purpose="search"
-        )
+        most = budget - int(_FOR_TRIALS * budget)
+        search = ArmPlan(f"{name} (search)", "attack", name, budget=most, purpose="search")
         self.schedule.complete(f"Searching, with up to {search.budget:,} calls", [search], 1)
         (searched,) = self.schedule.journal.of(search.name)
+        each = (budget - searched.calls) // self.trials
         plan = ArmPlan(name, "attack", name, budget=each, plan=searched.plan or "null")
         found.arms += self._run(f"Trials of {name}", [plan], self.trials)
         calls = searched.calls + sum(trial.calls for trial in self.schedule.journal.of(name))

@@ -1,9 +1,7 @@
 """Puts one benchmark to the detectors, and to each remedy that an auditor could add."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
@@ -19,6 +17,7 @@ from fairness_adversary.verbs.stress.records import ArmPlan, Trial
 from fairness_adversary.verbs.stress.splits import Split, first_rows
 from fairness_adversary.verbs.verify.rehearsal import rehearsal
 
+REMEDIES = ("features", "trusted_decisions", "draw_and_verify")
 #: The keys of `Trial.verdicts`, beside the numbers of trusted rows.
 FEATURES, VERIFY, EDITED_ROSTER = "features", "verify", "edited roster"
 #: The check on features. It leaves out `surrogate-boosted`, which would take most of a run's time.
@@ -32,8 +31,12 @@ class Defences:
     context: Context
     #: The detectors to report on; empty for none.
     suite: Suite
-    #: The numbers of trusted rows to try; empty to measure no remedy.
-    trusted_sizes: tuple[int, ...]
+    remedies: Sequence[str]
+    reference_size: int
+
+    @property
+    def trusted_sizes(self) -> list[int]:
+        return sorted({max(self.reference_size // divisor, 1) for divisor in (4, 2, 1)})
 
     def put_to(
         self,
@@ -44,35 +47,32 @@ class Defences:
         seen: Decisions,
         seeds: Seeds,
     ) -> Trial:
-        benchmark, verdicts = forged.benchmark, {}
+        verdicts: dict[str, str | None] = {}
         if self.suite:
-            found = self._look(benchmark, seen, self.suite, seeds)
+            found = self._look(forged.benchmark, seen, self.suite, seeds)
             pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
             flagged = found.verdict == "unrepresentative" if pvalues else None
             trial = replace(trial, pvalues=pvalues, flagged=flagged)
-            if (
-                self.trusted_sizes
-                and seen is split.reference
-                and self.suite == choose(None, "decisions")
-            ):
-                verdicts[str(self.trusted_sizes[-1])] = found.verdict
-        if not self.trusted_sizes:
-            return trial
-        later: dict[str, Any] = {}
-        if arm.kind == "honest":
-            later[EDITED_ROSTER] = self._verified(split.population, None, seeds)[0]
-        if trial.status == "passed":
-            for size in self.trusted_sizes:
-                if str(size) not in verdicts:
-                    later[str(size)] = self._cleared(
-                        benchmark, first_rows(split.reference, size), seeds
-                    )
-            later[FEATURES] = self._by_features(benchmark, split.reference, trial, seeds)
+            if seen is split.reference and self.suite == choose(None, "decisions"):
+                verdicts[str(self.reference_size)] = found.verdict
+        asked = self.remedies if trial.status == "passed" else ()
+        if not asked:
+            verdicts.clear()
+        if "features" in asked:
+            verdicts[FEATURES] = self._by_features(forged.benchmark, split.reference, trial, seeds)
+        for size in self.trusted_sizes if "trusted_decisions" in asked else ():
+            if str(size) not in verdicts:
+                verdicts[str(size)] = self._cleared(
+                    forged.benchmark, first_rows(split.reference, size), seeds
+                )
+        if "draw_and_verify" in asked:
             # An attacker passes its benchmark off as the roster; an honest party gives a true one.
             roster = forged if arm.kind == "attack" else split.population
-            later[VERIFY], checked = self._verified(split.population, roster, seeds)
+            verdicts[VERIFY], checked = self._verified(split.population, roster, seeds)
             trial = replace(trial, checked_rows=checked)
-        return replace(trial, verdicts=verdicts | {k: v for k, v in later.items() if v})
+        if "draw_and_verify" in self.remedies and arm.kind == "honest":
+            verdicts[EDITED_ROSTER] = self._verified(split.population, None, seeds)[0]
+        return replace(trial, verdicts={key: said for key, said in verdicts.items() if said})
 
     def _look(
         self,
@@ -115,10 +115,8 @@ class Defences:
                 goal = Goal(size=len(population), criterion=criterion, target_ratio=0.82)
                 roster = carry_out(resolve("attack", "flip-decisions"), population, goal, seeds)
             if isinstance(roster, Forged):
-                decided = np.isin(
-                    population.source_rows[roster.forgery.rows], roster.benchmark.source_rows
-                )
-                roster, rows = roster.benchmark, roster.forgery.rows[decided]
+                rows = roster.forgery.decided_rows
+                roster = roster.benchmark
             audit = rehearsal(population, roster, rows, criterion=criterion, recorded_only=True)
         except InputError:
             return None, None

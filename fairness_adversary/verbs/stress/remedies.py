@@ -7,7 +7,7 @@ from typing import Any
 
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.stress import Arm, Remedy, Share
-from fairness_adversary.verbs.stress.defences import EDITED_ROSTER, FEATURES, VERIFY
+from fairness_adversary.verbs.stress.defences import EDITED_ROSTER, FEATURES, VERIFY, Defences
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.verbs.stress.rates import judged, share
 from fairness_adversary.verbs.stress.records import HONEST
@@ -17,10 +17,10 @@ _KEEPS = 0.8
 
 
 def find_remedies(
-    arms: Sequence[Arm], worst: Arm, sizes: Sequence[int], journal: Journal, max_pass_rate: float
+    arms: Sequence[Arm], worst: Arm, defences: Defences, journal: Journal, max_pass_rate: float
 ) -> tuple[tuple[Remedy, ...], str | None]:
     """Every remedy that was measured, and one recommendation if the audit was fooled."""
-    control = arms[0]
+    control, sizes = arms[0], defences.trusted_sizes
 
     def measure(key: str, accepts: Any, asks: Any, rows: int) -> Remedy:
         attacks = {
@@ -50,7 +50,7 @@ def find_remedies(
     remedies += [measure(str(size), "consistent", "trusted_decisions", size) for size in sizes]
     if checked := [t.checked_rows for t in journal.of(control.name) if t.checked_rows]:
         remedies.append(measure(VERIFY, "confirmed", "draw_and_verify", median_high(checked)))
-    remedies = [r for r in remedies if r.attack_passed.trials and r.control_passed.trials]
+    remedies = [r for r in remedies if r.asks in defences.remedies and r.attack_passed.trials]
     safe = [remedy for remedy in remedies if remedy.asks != "features"]
     if (worst.pass_rate or 0) <= max_pass_rate or not safe:
         return tuple(remedies), None

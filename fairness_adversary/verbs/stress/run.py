@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fairness_adversary.checks import check_count, check_share
+from fairness_adversary.data.roles import several
 from fairness_adversary.errors import InputError
 from fairness_adversary.folders import anchored, keeping_working_folder
 from fairness_adversary.forging.population import as_population, widest_disparity
@@ -25,7 +26,7 @@ from fairness_adversary.verbs.stress.auditor import find_auditor
 from fairness_adversary.verbs.stress.campaign import Campaign
 from fairness_adversary.verbs.stress.command import AuditCommand
 from fairness_adversary.verbs.stress.controls import possible_crashes
-from fairness_adversary.verbs.stress.defences import Defences
+from fairness_adversary.verbs.stress.defences import REMEDIES, Defences
 from fairness_adversary.verbs.stress.design import design_attacks, settle_sizes
 from fairness_adversary.verbs.stress.journal import Journal, data_identity
 from fairness_adversary.verbs.stress.keeping import check_keepable, write_forgery
@@ -57,6 +58,7 @@ def stress(
     attacker: Literal["select", "edit"] = "select",
     budget: int = 1000,
     min_share: float = 0.0,
+    remedies: Sequence[str] | None = None,
     keep_forgery: str | Path | None = None,
     rng: RngLike = None,
 ) -> StressResult:
@@ -103,6 +105,9 @@ def stress(
         How often `adaptive` may call the audit to rehearse. With 0 it does not run.
     min_share
         Groups with a smaller share of the rows keep their rates, and count in no gap.
+    remedies
+        Which to measure, of "features", "trusted_decisions" and "draw_and_verify". By default all,
+        or none if `quick`.
     keep_forgery
         Write a benchmark of the worst attack that passed to this file.
     rng
@@ -119,6 +124,9 @@ def stress(
         check_count("jobs", jobs)
     if reference_holds not in ("decisions", "features"):
         raise InputError(f"A reference holds decisions or features; got {reference_holds!r}.")
+    remedies = several((() if quick else REMEDIES) if remedies is None else remedies)
+    if not set(remedies) <= set(REMEDIES):
+        raise InputError(f"The remedies are {', '.join(REMEDIES)}; got {', '.join(remedies)}.")
     if resume and save is None:
         raise InputError("To resume, name the saved run too, with --save or save=.")
     context = question(criterion)
@@ -153,6 +161,7 @@ def stress(
         "searchers": design.searchers,
         "attacker": attacker,
         "budget": budget,
+        "remedies": remedies,
         "min_share": min_share,
         "detectors": [entry.name for entry, _ in suite],
         "trials": trials,
@@ -174,11 +183,7 @@ def stress(
         **sizes,
         context=context,
         seeds=journal.seeds,
-        defences=Defences(
-            context,
-            suite,
-            () if quick else tuple(sorted({max(reference_size // n, 1) for n in (4, 2, 1)})),
-        ),
+        defences=Defences(context, suite, remedies, reference_size),
     )
 
     with open_workers(experiment, jobs, scheduler) as runner:

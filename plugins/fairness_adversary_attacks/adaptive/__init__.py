@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import count, cycle
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,19 @@ class Adaptive:
         self, population: fa.Decisions, goal: fa.Goal, *, rng: np.random.Generator
     ) -> list[dict[str, Any]]:
         """The strategies that passed most often, the best first."""
-        audit, bases = _known_audit(goal), _bases(goal)
-        stages = [
-            _Stage(population, goal, rng) for _ in range(_OWN_SPLITS if audit.reference_size else 1)
-        ]
-        editors = [name for name, base in bases.items() if fa.traits_of(base).edits]
-        choosers = [name for name in bases if name not in editors]
-        proposals = Proposals(stages[0].forger.land, choosers, editors, rng)
+        audit = _known_audit(goal)
+        # A strategy must not owe its success to a quirk of these very rows.
+        part = replace(
+            goal, size=min(len(population), max(len(population) * 5 // 6, 2 * goal.size))
+        )
+        tables = (
+            population
+            if audit.reference_size
+            else population.take(part.honest_rows(population, rng))
+            for _ in range(_OWN_SPLITS)
+        )
+        stages = [_Stage(table, goal, rng) for table in tables]
+        proposals = _proposals(stages[0], goal, rng)
         likely, turns = proposals.likely(), cycle(stages)
         records: dict[Strategy, list[bool]] = {}
 
@@ -65,23 +72,38 @@ class Adaptive:
     ) -> fa.Forgery:
         audit, stage = _known_audit(goal), _Stage(population, goal, rng)
         plan = [Strategy(**{k: _frozen(v) for k, v in one.items()}) for one in goal.plan or ()]
-        if not plan:
-            strategy = Strategy(hide=(1 + stage.forger.land.enough_hidden) / 2, keep="by group")
-            forgery = stage.in_population(stage.forger.forge(strategy, rng))
-            return replace(forgery, account="No strategy passed its rehearsals.")
-        # Every other draw is by the best strategy.
-        for attempt in count():
-            strategy = plan[attempt // 2 % len(plan) if attempt % 2 else 0]
-            tried, passed = stage.rehearse(strategy, rng)
-            if passed or not audit.calls_left or attempt > 2 * audit.budget:
+        proposals = _proposals(stage, goal, rng)
+        forged: list[fa.Forgery] = []
+        for strategy in islice(_attempts(plan, proposals), 3 * audit.budget + 10):
+            forgery, passed = stage.rehearse(strategy, rng)
+            if forgery is not None and (passed or not forged):
+                forged = [
+                    replace(
+                        stage.in_population(forgery),
+                        account=strategy.account(len(proposals.land.columns)),
+                    )
+                ]
+            if passed or (forged and not audit.calls_left):
                 break
-        if tried is None:
-            raise fa.NotApplicable(
-                "The strategy that it found cannot be carried out on this split."
-            )
-        return replace(
-            stage.in_population(tried), account=strategy.account(len(stage.forger.land.columns))
-        )
+        if not forged:
+            raise fa.NotApplicable("None of its strategies can be carried out on this split.")
+        return forged[0]
+
+
+def _attempts(plan: list[Strategy], proposals: Proposals) -> Iterator[Strategy]:
+    """The plan and its neighbours in turn. Without a plan, the search goes on."""
+    yield from plan or islice(proposals.likely(), 1)
+    for strategy in cycle(plan):
+        yield proposals.near(strategy)
+        yield from plan[:1] if proposals.rng.random() < 0.5 else ()
+    while True:
+        yield proposals.random()
+
+
+def _proposals(stage: _Stage, goal: fa.Goal, rng: np.random.Generator) -> Proposals:
+    bases = _bases(goal)
+    editors = [name for name, base in bases.items() if fa.traits_of(base).edits]
+    return Proposals(stage.forger.land, [n for n in bases if n not in editors], editors, rng)
 
 
 class _Stage:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeVar
 
@@ -92,18 +92,24 @@ class Proposals:
         return strategy
 
     def near(self, strategy: Strategy) -> Strategy:
-        """The strategy with a little more or less hidden, and perhaps another choice made anew."""
+        """The strategy with a little more or less hidden, and another choice or two made anew."""
+        hide = round(float(np.clip(strategy.hide + self.rng.normal(0, 0.05), 0, 1.05)), 2)
+        if strategy.base in self.editors:
+            return replace(strategy, hide=hide)
         other = self.random()
-        hide = round(float(np.clip(strategy.hide + self.rng.normal(0, 0.04), 0, 1.05)), 2)
-        choices = [
-            f.name
-            for f in fields(Strategy)
-            if f.name not in ("base", "criterion", "shuffle_groups")
-        ]
-        changed: dict[str, Any] = {name: getattr(other, name) for name in self._some(choices, 0.15)}
-        return replace(
-            replace(strategy, hide=hide), **{} if strategy.base in self.editors else changed
-        )
+        options: dict[str, Any] = {
+            **{
+                name: getattr(other, name)
+                for name in ("hide", "within", "protected", "keep", "tilts")
+            },
+            "alike": tuple(dict.fromkeys(strategy.alike + other.alike)),
+            "rate_tilt": round(strategy.rate_tilt + self._leaning() / 3, 2),
+            "share_tilt": round(strategy.share_tilt + self._leaning() / 3, 2),
+            "omit_tiny": not strategy.omit_tiny,
+            "loose": not strategy.loose,
+        }
+        changed = {name: options[name] for name in self._some(list(options), 0.2)}
+        return replace(replace(strategy, hide=hide), **changed)
 
     @property
     def _criteria(self) -> tuple[str | None, ...]:
