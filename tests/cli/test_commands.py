@@ -101,7 +101,10 @@ def test_the_demo_tells_the_whole_story(cli, tmp_path):
         cli("demo", "--trials", 2, "--json", "--html", tmp_path / "demo.html").stdout
     )
     assert result["outcome"] == "fooled"
-    assert all(arm["flagged"]["rate"] == 1 for arm in result["arms"] if arm["kind"] == "attack")
+    assert [arm["passes"] for arm in result["arms"]] == [2, 0, 0, 2, 0, 2]
+    (remedy,) = result["remedies"]
+    assert (remedy["attack_passed"]["count"], remedy["control_passed"]["count"]) == (0, 2)
+    assert len(result["steps"]) == 3
     assert "The audit was fooled" in (tmp_path / "demo.html").read_text(encoding="utf-8")
 
 
