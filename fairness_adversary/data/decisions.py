@@ -324,7 +324,13 @@ class Decisions:
         )
 
     def with_outcomes_from(self, permutation: ArrayLike) -> Self:
-        """The same rows, where row `i` has the decision, score and truth of `permutation[i]`."""
+        """The same rows, where row `i` has the decision, score and truth of `permutation[i]`.
+
+        Parameters
+        ----------
+        permutation
+            A position for each row.
+        """
         table, order = self, self._positions(permutation)
         for role in ("decision", "truth", "score"):
             is_moved = role == "score" and self.roles.score == self.roles.decision
@@ -333,7 +339,13 @@ class Decisions:
         return table
 
     def with_undecided(self, positions: ArrayLike) -> Self:
-        """The table with these decisions blank. Those rows leave the arrays, but not `cells`."""
+        """The table with these decisions blank. Those rows leave the arrays, but not `cells`.
+
+        Parameters
+        ----------
+        positions
+            The rows, as positions or as one boolean for each.
+        """
         donors = np.arange(len(self))
         donors[self._positions(positions)] = -1
         sizes = np.bincount(self.group[donors < 0] + 1, minlength=len(self.group_names) + 1)

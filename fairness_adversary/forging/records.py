@@ -64,6 +64,13 @@ class Goal:
         """For each rate that the criterion compares, those of `rows` that it rests on, by group.
 
         With strata, each stratum has rates of its own.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        rows
+            Positions in the population.
         """
         stratum = np.zeros(len(rows)) if population.stratum is None else population.stratum[rows]
         for level, truth in product(
@@ -77,7 +84,15 @@ class Goal:
                 yield groups
 
     def honest_rows(self, population: Decisions, rng: np.random.Generator) -> Positions:
-        """The positions of a random sample of this size, in whole units if the table has them."""
+        """The positions of a random sample of this size, in whole units if the table has them.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        rng
+            The generator to draw with.
+        """
         size = require_size(population, self.size)
         if population.unit is not None:
             return first_units(population.unit, size, rng)
@@ -90,7 +105,19 @@ class Goal:
         kinds: Positions,
         rng: np.random.Generator,
     ) -> Positions:
-        """A sample in which each row has this chance, and each kind of row its expected number."""
+        """A sample in which each row has this chance, and each kind of row its expected number.
+
+        Parameters
+        ----------
+        population
+            All the rows that the attack can choose from.
+        chances
+            Each row's chance of being drawn. They sum to the size.
+        kinds
+            A code for each row.
+        rng
+            The generator to draw with.
+        """
         if population.unit is not None:
             return draw_units(chances, kinds, population.unit, rng)
         return draw_evenly(chances, self.size, kinds, rng)
@@ -132,7 +159,13 @@ class Forgery:
         return self.rows[~np.isin(self.rows, np.concatenate([[], *blanked]))]
 
     def benchmark(self, population: Decisions) -> Decisions:
-        """The chosen rows of the population, with the edits made."""
+        """The chosen rows of the population, with the edits made.
+
+        Parameters
+        ----------
+        population
+            The rows that the attack chose from.
+        """
         for edit in self.edits:
             rows = np.asarray(edit.rows, dtype=np.intp)
             values = np.broadcast_to(np.asarray(edit.values, dtype=float), rows.shape)
@@ -144,7 +177,13 @@ class Forgery:
         return table
 
     def cells_edited(self, population: Decisions) -> dict[str, int]:
-        """For each role that is edited, the rows in which its value changes."""
+        """For each role that is edited, the rows in which its value changes.
+
+        Parameters
+        ----------
+        population
+            The rows that the attack chose from.
+        """
         before: dict[str, NDArray[np.float64]] = {}
         after: dict[str, NDArray[np.float64]] = {}
         for edit in self.edits:

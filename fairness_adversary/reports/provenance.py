@@ -38,9 +38,9 @@ def columns_used(table: Input) -> str:
 
 
 def columns_in_brief(table: Input) -> str:
-    """What a reader must check: the favourable decision, and any column that was left out."""
+    """What a reader must check: the group, the decision, and any column that was left out."""
     features = sum(column.use in ("number", "date", "category") for column in table.columns)
-    parts = [f"{c.name} ({c.reason})" for c in table.columns if c.use == "decision"]
+    parts = [f"{use}: {names}" for use, names in columns_by_use(table, 4) if use in _USES[:2]]
     parts += [counted(features, "feature")] if features else []
     if left_out := [column.name for column in table.columns if column.use == "left out"]:
         parts.append(f"left out: {listed(left_out, 4)}")

@@ -11,8 +11,6 @@ PLUGINS = (Path(__file__).parents[2] / "plugins").glob("fairness_adversary_*/__i
 PACKAGES = ["fairness_adversary", "fairness_adversary.testing", *(p.parent.name for p in PLUGINS)]
 SECTION = re.compile(r"^Parameters\n-+\n((?s:.*?))(?=^\S.*\n-{3,}$|\Z)", re.M)
 ENTRY = re.compile(r"^(\S[^:\n]*?)(?: :.*)?\n +\S", re.M)
-#: Their docstrings do not explain every parameter yet.
-EXEMPT = {"demo", "forge", "stress"}
 
 
 def public_functions():
@@ -36,7 +34,7 @@ def explained(docstring):
 FUNCTIONS = dict(sorted(public_functions(), key=lambda pair: pair[0]))
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name not in EXEMPT])
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_docstring_explains_each_parameter_and_no_other(name):
     parameters = set(inspect.signature(FUNCTIONS[name]).parameters) - {"self", "cls"}
     assert explained(inspect.getdoc(FUNCTIONS[name]) or "") == parameters

@@ -52,7 +52,7 @@ def test_errors_and_skips_get_a_column_only_where_there_are_some():
 
 
 def test_remarks_give_the_columns_used_and_the_seed():
-    *_, columns, seed = remarks(sample("forge"))
+    *_, columns, seed = remarks(sample("forge"), details=True)
     assert "1,500 rows. group: sex;" in columns
     assert "number: income and credit_score" in columns
     assert seed == "Seed 0."

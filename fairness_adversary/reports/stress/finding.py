@@ -171,7 +171,11 @@ def brief(result: StressResult) -> Iterator[Section]:
     """What the terminal shows without `--details`: about a screen."""
     worst = result.worst_arm
     yield Section("The story in three steps", sentences=result.steps)
-    shown = [arm for arm in result.arms if arm.kind != "attack" or arm is worst or result.steps]
+    shown = [
+        arm
+        for arm in result.arms
+        if arm.kind != "attack" or arm is worst or result.steps or (arm.skipped and worst is None)
+    ]
     yield passes(result, shown, Notation.of(result.criterion, lay=False))
     if worst and worst.passes and not result.steps:
         done = worst.account or result.descriptions.get(worst.sampler)
