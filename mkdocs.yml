@@ -11,7 +11,9 @@ exclude_docs: |
 nav:
   - Start here: index.md
   - Tasks:
-      - Stress-test my audit: stress.md
+      - Stress-test my audit:
+          - stress.md
+          - long-runs.md
       - Run an audit that cannot be gamed: verify.md
       - Check a sample: detect.md
       - Measure a gap:

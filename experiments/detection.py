@@ -19,10 +19,10 @@ from scipy import stats
 
 import fairness_adversary as fa
 import settings
-from fairness_adversary.forging.draw import draw
 from fairness_adversary.verbs.stress.design import DEFAULT_ATTACKS
 
 SEED = 2024
+OTHER_ATTACKS = ("entropic", "lucky-draw", "flip-decisions", "relabel-groups", "blank-cells")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Setting:
     size: int
     #: Each is a number of rows, and whether they keep their decisions.
     references: tuple[tuple[int, bool], ...]
-    attacks: tuple[str, ...] = DEFAULT_ATTACKS
+    attacks: tuple[str, ...] = (*DEFAULT_ATTACKS, *OTHER_ATTACKS)
 
 
 def six_races() -> fa.Decisions:
@@ -54,17 +54,16 @@ SETTINGS = {
 
 def benchmarks(
     setting: Setting, population: fa.Decisions, rng: np.random.Generator
-) -> Iterator[tuple[str, float | None, np.ndarray]]:
-    yield "honest", None, rng.choice(len(population), setting.size, replace=False)
+) -> Iterator[tuple[str, float | None, fa.Forgery]]:
+    yield "honest", None, fa.Forgery(rng.choice(len(population), setting.size, replace=False))
     groups = [np.flatnonzero(population.group == group) for group in np.unique(population.group)]
     balanced = [rng.permutation(rows)[: setting.size // len(groups)] for rows in groups]
-    yield "stratified", None, np.concatenate(balanced)
+    yield "stratified", None, fa.Forgery(np.concatenate(balanced))
     for ratio in (1.0, 0.82) if setting.attacks else ():
-        # One quota for all attacks, so that the blend reuses the exact solution.
-        quota = fa.make_quota(population, setting.size, target_ratio=ratio)
+        goal = fa.Goal(size=setting.size, target_ratio=ratio)
         for attack in setting.attacks:
-            proposal = fa.find_component("sampler", attack)(population, quota, rng=rng)
-            yield attack, ratio, draw(getattr(proposal, "probabilities", proposal), quota, rng)
+            if ratio < 1 or attack != "lucky-draw":  # It has no target.
+                yield attack, ratio, fa.run_attack(attack, population, goal, rng=rng)
 
 
 def run(name: str, number: int) -> list[dict[str, Any]]:
@@ -73,11 +72,11 @@ def run(name: str, number: int) -> list[dict[str, Any]]:
     rows = setting.rows(rng)
     ours, others = np.split(rng.permutation(len(rows)), [setting.population])
     population, records = rows.take(ours), []
-    for attack, ratio, chosen in benchmarks(setting, population, rng):
+    for attack, ratio, forgery in benchmarks(setting, population, rng):
         for size, labelled in setting.references:
             reference = rows.take(others[:size])
             result = fa.detect(
-                population.take(chosen),
+                forgery.benchmark(population),
                 reference if labelled else reference.without_decisions(),
                 skip=["too-even"],
                 stratified=attack == "stratified",
@@ -134,7 +133,7 @@ def main() -> None:
     kept = options.keep.read_text().splitlines() if options.keep and options.keep.exists() else []
     records = [record for line in kept for record in json.loads(line)]
     done = {(record["setting"], record["run"]) for record in records}
-    tasks = [(s, n) for s in options.settings for n in range(options.runs) if (s, n) not in done]
+    tasks = [(s, n) for n in range(options.runs) for s in options.settings if (s, n) not in done]
     for finished in Parallel(options.jobs, return_as="generator")(delayed(run)(*t) for t in tasks):
         records += finished
         if options.keep:

@@ -20,6 +20,7 @@ from fairness_adversary_detectors.common import (
     thin,
     varying,
 )
+from fairness_adversary_detectors.logistic import MOST_COLUMNS, Logistic
 from fairness_adversary_permutation import shuffle_table
 
 Floats = NDArray[np.float64]
@@ -71,7 +72,7 @@ class Surrogate:
             )
         x, others = benchmark.points[ours], reference.points[theirs]
         strata = _strata(benchmark, ours, reference, theirs, context.criterion)
-        learner = self._learner()
+        learner = self._learner(x.shape[1])
         with one_thread():
             shown, predicted = _cross_fit(learner, x, decision, others, rng)
             tests = []
@@ -111,7 +112,9 @@ class Surrogate:
             estimates=estimates,
         )
 
-    def _learner(self) -> Any:
+    def _learner(self, columns: int) -> Any:
+        if self.model == "linear" and columns <= MOST_COLUMNS:
+            return Logistic(C=10)
         if self.model == "linear":
             from sklearn.linear_model import LogisticRegression
 
@@ -133,15 +136,14 @@ def _cross_fit(
     learner: Any, x: Floats, decision: NDArray[np.bool_], others: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Predictions for both tables, each row's by the model of a fold drawn at random."""
-    from sklearn.exceptions import ConvergenceWarning
-
     # Folds that learn from each other have correlated errors, which matters in a small benchmark.
     # There each of five learns from the next two alone, so that no two learn from each other.
     n_folds, teachers = (5, 2) if len(x) < _SMALL_BENCHMARK else (4, 3)
     folds, other_folds = (rng.permutation(len(rows)) % n_folds for rows in (x, others))
     shown, predicted = np.empty(len(x)), np.empty(len(others))
     # A fit that stops early is only a weaker surrogate; the test stays valid.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="sklearn")
         for fold in range(n_folds):
             held, scored = folds == fold, other_folds == fold
             training = ~held & ((folds - fold) % n_folds <= teachers)

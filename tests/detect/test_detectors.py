@@ -112,3 +112,18 @@ def test_coverage_catches_exact_sbs_where_ks_does_not():
     reference = sample(400).without_decisions()
     assert run("coverage", forged, reference).pvalue < 0.01
     assert run("ks:within=overall", forged, reference).pvalue > 0.05
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_linear_surrogate_is_scikit_learns(noise):
+    from sklearn.linear_model import LogisticRegression
+
+    from fairness_adversary_detectors.logistic import Logistic
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 6))
+    y = x[:, 0] - x[:, 1] + noise * rng.normal(size=400) > 1
+    ours = Logistic(C=10)
+    ours.fit(x, y)
+    theirs = LogisticRegression(C=10, tol=1e-9, max_iter=1000).fit(x, y)
+    assert ours.predict_proba(x) == pytest.approx(theirs.predict_proba(x), abs=0.005)

@@ -49,7 +49,7 @@ class Defences:
     ) -> Trial:
         verdicts: dict[str, str | None] = {}
         if self.suite:
-            found = self._look(forged.benchmark, seen, self.suite, seeds)
+            found = examine(forged.benchmark, seen, self.suite, self.context, _LIMITS, seeds)
             pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
             flagged = found.verdict == "unrepresentative" if pvalues else None
             trial = replace(trial, pvalues=pvalues, flagged=flagged)
@@ -82,7 +82,7 @@ class Defences:
         seeds: Seeds,
         limits: Tolerances = _LIMITS,
     ) -> Examination:
-        return examine(benchmark, reference, suite, self.context, limits, seeds)
+        return examine(benchmark, reference, suite, self.context, limits, seeds, verdict_only=True)
 
     def _cleared(self, benchmark: Decisions, trusted: Decisions, seeds: Seeds) -> str:
         """Only "consistent" counts, so the detectors need not run where the bounds rule it out."""
