@@ -11,6 +11,7 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_attacks.adaptive.forger import Forger
+from fairness_adversary_attacks.adaptive.landscape import TINY_SHARE
 from fairness_adversary_attacks.adaptive.proposals import Proposals
 from fairness_adversary_attacks.adaptive.strategy import Strategy
 
@@ -25,6 +26,8 @@ _EDITORS = (
 #: A strategy that passes is tried this often, and one that fails at most once ends the search.
 _TRIES = 12
 _OWN_SPLITS = 4
+#: The rows to choose from, for each that the scarcest cell must supply.
+_CHOICE = 5
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Adaptive:
                 forged = [
                     replace(
                         stage.in_population(forgery),
-                        account=strategy.account(len(proposals.land.columns)),
+                        account=strategy.account(proposals.land),
                     )
                 ]
             if passed or (forged and not audit.calls_left):
@@ -112,7 +115,11 @@ class _Stage:
     def __init__(self, population: fa.Decisions, goal: fa.Goal, rng: np.random.Generator) -> None:
         self._audit = _known_audit(goal)
         self._positions, self._reference = self._audit.split(population, goal.size, rng)
-        self.forger = Forger(population.take(self._positions), goal, _bases(goal))
+        own = population.take(self._positions)
+        if (enough := _enough_rows(own, goal.size)) < len(own):
+            part = replace(goal, size=enough).honest_rows(own, rng)
+            own, self._positions = own.take(part), self._positions[part]
+        self.forger = Forger(own, goal, _bases(goal))
 
     def rehearse(
         self, strategy: Strategy, rng: np.random.Generator
@@ -127,6 +134,14 @@ class _Stage:
     def in_population(self, forgery: fa.Forgery) -> fa.Forgery:
         edits = (replace(e, rows=self._positions[np.asarray(e.rows)]) for e in forgery.edits)
         return fa.Forgery(self._positions[forgery.rows], tuple(edits))
+
+
+def _enough_rows(population: fa.Decisions, size: int) -> int:
+    """A strategy's cost grows with the rows, so no more are kept than give a wide choice."""
+    cells = fa.tally_groups(population).reshape(-1, 3, 2).sum(axis=1) / len(population)
+    cells = cells[cells.sum(axis=1) >= TINY_SHARE]
+    at_parity = np.outer(cells.sum(axis=1), cells.sum(axis=0))
+    return int(size * _CHOICE * np.max(at_parity / cells.clip(1e-9), initial=2))
 
 
 def _is_promising(record: list[bool]) -> bool:

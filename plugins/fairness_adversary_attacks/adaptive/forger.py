@@ -13,7 +13,6 @@ from fairness_adversary_attacks.adaptive.strategy import Strategy
 from fairness_adversary_attacks.raking import Codes, Floats, Margin, capped, crossed, rake
 
 _SWEEPS = 15
-_TINY_SHARE = 0.02
 
 
 class Forger:
@@ -70,9 +69,8 @@ class Forger:
             sum(by * (v - v.mean()) / (v.std() or 1) for v, by in leanings if by)
             + np.zeros(len(largest))
         )
-        for codes in (land.group, *(land.codes(name) for name in strategy.protected)):
-            if strategy.omit_tiny:
-                weights *= (np.bincount(codes) >= _TINY_SHARE * len(codes))[codes] + 1e-9
+        if strategy.omit_tiny:
+            weights[land.in_tiny_group(strategy.protected)] *= 1e-9
         return np.asarray(weights * self._goal.size / weights.sum())
 
     def _margins(self, strategy: Strategy, model: Floats, *, pooled: bool) -> Iterator[Margin]:

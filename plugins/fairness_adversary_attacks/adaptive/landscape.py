@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 import fairness_adversary as fa
 from fairness_adversary_attacks.raking import Codes, binned, crossed
 
+TINY_SHARE = 0.02
 _BINS = 10
 #: Past this many columns, those most tied to the group and the decision are kept.
 _MOST_COLUMNS = 24
@@ -61,10 +64,17 @@ class Landscape:
     def enough_hidden(self) -> float:
         """The share of the gap that must be hidden to reach four-fifths."""
         sizes = np.bincount(self.group)
-        large = (sizes >= 0.02 * len(self.group)) & (np.arange(len(sizes)) > 0)
+        large = (sizes >= TINY_SHARE * len(self.group)) & (np.arange(len(sizes)) > 0)
         rates = np.bincount(self.group, self.decision)[large] / sizes[large]
         shortfall = 0.8 * rates.max(initial=0) - rates.min(initial=1)
         return float(shortfall / (shortfall + 0.2 * self.decision.mean())) if shortfall > 0 else 0.0
+
+    def in_tiny_group(self, protected: Sequence[str]) -> NDArray[np.bool_]:
+        """The rows of groups with a tiny share, by the group or by any of these columns."""
+        groupings = (self.group, *map(self.codes, protected))
+        return np.asarray(
+            np.any([np.bincount(c)[c] < TINY_SHARE * len(c) for c in groupings], axis=0)
+        )
 
     def _association(self, codes: Codes) -> float:
         """Pearson's mean square contingency between a column and the cells, plus a constant."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from fairness_adversary_attacks.adaptive.landscape import Landscape
+
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
@@ -33,10 +35,10 @@ class Strategy:
     #: Deal the group labels out afresh. This edits cells.
     shuffle_groups: bool = False
 
-    def account(self, columns: int) -> str:
-        return " ".join(self._steps(columns))
+    def account(self, land: Landscape) -> str:
+        return " ".join(self._steps(land))
 
-    def _steps(self, columns: int) -> Iterator[str]:
+    def _steps(self, land: Landscape) -> Iterator[str]:
         if self.shuffle_groups:
             yield "It drew rows at random, and dealt their group labels out afresh."
             return
@@ -46,7 +48,9 @@ class Strategy:
             f"{self.hide:.0%} of the gap{aim}."
         )
         if self.alike:
-            which = "every column" if len(self.alike) == columns > 2 else _named(self.alike)
+            which = (
+                "every column" if len(self.alike) == len(land.columns) > 2 else _named(self.alike)
+            )
             yield f"It made the groups look alike in {which}."
         if self.within:
             yield f"It evened out their rates within each value of {_named(self.within)}."
@@ -61,7 +65,7 @@ class Strategy:
             yield f"It {'raised' if self.rate_tilt > 0 else 'lowered'} the overall rate."
         if self.share_tilt:
             yield "It shifted the groups' shares."
-        if self.omit_tiny:
+        if self.omit_tiny and land.in_tiny_group(self.protected).any():
             yield "It left out any group with under 2% of the rows."
         if self.loose:
             yield "It left the exact counts to chance."
