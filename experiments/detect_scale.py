@@ -1,16 +1,24 @@
 """Time and peak memory of the default detectors, each case in a process of its own."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
 import fairness_adversary as fa
 import settings
-from measuring import in_new_process, print_header, print_row, timed
+from measuring import in_new_process, print_header, print_row
 
 CASES = {
     "Adult, one-hot": (2000, 18_000, lambda rows: settings.adult("forest", coded=False)),
     "generated × 14": (100_000, 1_000_000, lambda rows: settings.generated(rows, 0)),
 }
+
+
+def timed(function, *arguments, **keywords):
+    """In CPU seconds, which other work on the machine changes little."""
+    start = time.process_time()
+    return function(*arguments, **keywords), time.process_time() - start
 
 
 def run(case: str, labelled: bool) -> tuple[float, str, int]:
