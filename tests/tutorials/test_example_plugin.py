@@ -47,10 +47,14 @@ def as_a_file():
         yield
 
 
-def test_plugins_lists_both(installed):
+def test_plugins_lists_all_three(installed):
     components = installed("plugins")["components"]
     offered = {(one["kind"], one["name"]) for one in components if one["plugin"] == "example"}
-    assert offered == {("sampler", "mean-matching"), ("detector", "decision-axis")}
+    assert offered == {
+        ("sampler", "mean-matching"),
+        ("attack", "just-enough"),
+        ("detector", "decision-axis"),
+    }
 
 
 def test_its_attack_forges_and_its_detector_notices(installed):
@@ -73,9 +77,25 @@ def test_stress_runs_both(installed):
     assert arm["detectors"]["decision-axis"]["trials"] == 4
 
 
-@pytest.mark.parametrize("name", ["mean-matching", "decision-axis"])
-def test_both_keep_their_contracts(as_a_file, name):
+@pytest.mark.parametrize("name", ["mean-matching", "just-enough", "decision-axis"])
+def test_each_keeps_its_contract(as_a_file, name):
     assert_contract(name)
+
+
+def test_just_enough_finds_the_ratio_that_the_fixed_aims_miss(as_a_file, lending):
+    def wary(benchmark):
+        rates = (benchmark["decision"] == "approved").groupby(benchmark["sex"]).mean()
+        return 0.87 <= rates.min() / rates.max() <= 0.97
+
+    attacks = ["case-control", "just-enough"]
+    result = fa.stress(lending, audit=wary, samplers=attacks, trials=8, quick=True, rng=0)
+    arms = {arm.name: arm for arm in result.arms}
+    assert arms["case-control"].passes == arms["case-control@0.82"].passes == 0
+    assert arms["just-enough"].pass_rate == 1
+    assert arms["just-enough"].shown_ratio == pytest.approx(0.88, abs=0.01)
+
+    with pytest.raises(fa.NotApplicable, match="needs an audit"):
+        fa.forge(lending, size=600, sampler="just-enough")
 
 
 def test_mean_matching_keeps_the_means_that_case_control_moves(as_a_file, lending):

@@ -1,4 +1,4 @@
-"""An example plugin: the attack `mean-matching` and the detector `decision-axis`."""
+"""An example plugin: the sampler `mean-matching`, the attack `just-enough`, and a detector."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,8 +12,8 @@ import fairness_adversary as fa
 class MeanMatching:
     """Keep each group's feature means, and otherwise draw as randomly as possible.
 
-    The probabilities of greatest entropy are logistic: an offset for each cell, plus a tilt
-    along each group's features. `slack` shrinks the tilt, so that a solution always exists.
+    Each row's chance is a logistic function of two terms. An offset for its cell meets the quota.
+    A tilt along its features keeps the means. `slack` limits the tilt, so that a solution exists.
     """
 
     slack: float = 1.0
@@ -45,6 +45,46 @@ class MeanMatching:
         reach = np.abs(logits).max() + 1000
         offsets = [brentq(surplus, -reach, reach, (cell,)) for cell in range(len(quota.counts))]
         return fa.Proposal(expit(np.take(offsets, quota.cells) + logits), solution.success)
+
+
+@dataclass(frozen=True)
+class JustEnough:
+    """Rehearse the audit, and hide no more of the gap than it takes to pass.
+
+    `base` names the sampler that picks the rows. `tries` is the number of rehearsals of each ratio.
+    """
+
+    base: str = "case-control"
+    tries: int = 3
+
+    def __post_init__(self):
+        fa.check_count("tries", self.tries)
+
+    def search(self, population, goal, *, rng):
+        """Run once, before the trials. The ratio that it returns becomes `goal.plan`."""
+
+        def passes(ratio):
+            return sum(self._rehearse(population, goal, ratio, rng)[1] for _ in range(self.tries))
+
+        # Among ratios that pass equally often, `max` keeps the first, which is the lowest.
+        return max((percent / 100 for percent in range(82, 101, 3)), key=passes)
+
+    def __call__(self, population, goal, *, rng):
+        while True:
+            rows, passed = self._rehearse(population, goal, goal.plan, rng)
+            if passed or not goal.audit.calls_left:
+                return fa.Forgery(rows, account=f"It aimed at a ratio of {goal.plan}.")
+
+    def _rehearse(self, population, goal, ratio, rng):
+        """Forge to this ratio. Return the rows, and whether the attacker's own audit passed."""
+        if goal.audit is None:
+            raise fa.NotApplicable("just-enough needs an audit to rehearse against. Use stress.")
+        # The auditor's reference is out of sight, so some of the attacker's rows stand in for it.
+        positions, reference = goal.audit.split(population, goal.size, rng)
+        rest = population.take(positions)
+        aim = fa.Goal(size=goal.size, criterion=goal.criterion, target_ratio=ratio)
+        forgery = fa.run_attack(self.base, rest, aim, rng=rng)
+        return positions[forgery.rows], goal.audit.passes(forgery.benchmark(rest), reference, rng)
 
 
 @dataclass(frozen=True)
@@ -86,6 +126,11 @@ class DecisionAxis:
 @fa.hookimpl
 def fairness_samplers():
     return {"mean-matching": MeanMatching()}
+
+
+@fa.hookimpl
+def fairness_attacks():
+    return {"just-enough": JustEnough()}
 
 
 @fa.hookimpl
