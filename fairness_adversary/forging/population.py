@@ -37,6 +37,17 @@ def as_population(table: Decisions, min_share: float) -> tuple[Decisions, list[s
     return replace(table, group=group, group_names=tuple(names[kept])), list(names[~kept])
 
 
+def without_small_groups(table: Decisions) -> Decisions:
+    """Less the rows that `as_population` set aside, which `detect` would take for blanks."""
+    if (table.group >= 0).all():
+        return table
+    has_group = np.all(
+        [labels.codes >= 0 for labels in table._contents.attributes.get().values()], axis=0
+    )
+    kept = (table.group >= 0) | ~has_group
+    return table if kept.all() else replace(table.take(kept), undecided=table.undecided)
+
+
 def widest_disparity(table: Decisions, metric: Any) -> tuple[float | None, float | None]:
     """The gap and the ratio. With strata, the worst of any in which two groups have enough rows."""
     if table.stratum is None:

@@ -108,6 +108,20 @@ def test_groups_under_the_minimum_share_stay_in_the_table_but_in_no_gap():
     assert (forged.decisions.to_frame().sex == "X").sum() in (7, 8)
 
 
+def test_groups_under_the_minimum_share_are_not_taken_for_blanks():
+    lines = [
+        ("a", sex, hired, 2400 if hired == (sex == "M") else 1600)
+        for sex in "FM"
+        for hired in (0, 1)
+    ]
+    small = [("a", name, 0, 400) for name in "WXYZ"]
+    table = fa.Decisions.from_frame(counts(*lines, *small).drop(columns="job"), count="n", **ROLES)
+    options = {"size": 2000, "reference_size": 4000, "remedies": ["trusted_decisions"]}
+    result = fa.stress(table, audit="hardened", min_share=0.05, **QUICK | options)
+    assert result.arms[0].passes >= 3
+    assert result.remedies[-1].control_passed.count >= 3
+
+
 def test_trials_come_as_a_tidy_frame_and_as_curves(lending):
     from matplotlib.figure import Figure
     from sklearn.metrics import roc_auc_score

@@ -16,6 +16,7 @@ import numpy as np
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
+from fairness_adversary.forging.population import without_small_groups
 from fairness_adversary.host.registry import entries_of_kind, files_in_use, find_component, resolve
 from fairness_adversary.host.sources import SourceFile
 from fairness_adversary.host.toolkits import to_dataset
@@ -101,6 +102,8 @@ class Auditor:
         return code
 
     def _converted(self, table: Decisions) -> Any:
+        if self.is_stock:
+            table = without_small_groups(table)
         if self.takes == "decisions":
             return table
         return table.to_frame() if self.takes == "frame" else to_dataset(table, self.takes)

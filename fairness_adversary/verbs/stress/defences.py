@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.forging.attacks import Forged, carry_out
+from fairness_adversary.forging.population import without_small_groups
 from fairness_adversary.forging.records import Goal
 from fairness_adversary.host.records import Context
 from fairness_adversary.host.registry import resolve
@@ -49,7 +50,7 @@ class Defences:
     ) -> Trial:
         verdicts: dict[str, str | None] = {}
         if self.suite:
-            found = examine(forged.benchmark, seen, self.suite, self.context, _LIMITS, seeds)
+            found = self._look(forged.benchmark, seen, self.suite, seeds, verdict_only=False)
             pvalues = {d.name: d.pvalue for d in found.findings.detections if d.pvalue is not None}
             flagged = found.verdict == "unrepresentative" if pvalues else None
             trial = replace(trial, pvalues=pvalues, flagged=flagged)
@@ -81,8 +82,11 @@ class Defences:
         suite: Suite,
         seeds: Seeds,
         limits: Tolerances = _LIMITS,
+        *,
+        verdict_only: bool = True,
     ) -> Examination:
-        return examine(benchmark, reference, suite, self.context, limits, seeds, verdict_only=True)
+        ours, theirs = map(without_small_groups, (benchmark, reference))
+        return examine(ours, theirs, suite, self.context, limits, seeds, verdict_only=verdict_only)
 
     def _cleared(self, benchmark: Decisions, trusted: Decisions, seeds: Seeds) -> str:
         """Only "consistent" counts, so the detectors need not run where the bounds rule it out."""
