@@ -110,6 +110,11 @@ class Contents:
             suspicions,
         )
 
+    def with_identifiers_as_features(self) -> Self:
+        return replace(
+            self, features=Lazy(_features, self.frame, self.roles, self.reading, Suspicions())
+        )
+
     def take(self, positions: Ints) -> Self:
         return replace(
             self._with_cells(partial(_take_rows, positions=positions)),

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import awkward
 import pinned
 import pytest
 
@@ -106,3 +107,10 @@ def test_a_damaged_or_newer_result_is_refused_with_the_place(damage, message, tm
     (path := tmp_path / "result.json").write_text(damage(text))
     with pytest.raises(fa.InputError, match=message):
         fa.load_result(path)
+
+
+def test_a_run_resumes_with_the_size_and_features_that_it_began_with(tmp_path):
+    saved = shutil.copy(RELEASES[0] / "awkward.jsonl", tmp_path / "run.jsonl")
+    resumed, fresh = awkward.stress(save=saved, resume=True), awkward.stress()
+    assert (resumed.size, resumed.outcome, fresh.size) == (340, "fooled", 400)
+    assert "person" in fresh.headline

@@ -85,11 +85,7 @@ class Journal:
     @classmethod
     def resume(cls, path: Path, settings: Mapping[str, Any], seeds: Seeds | None) -> Self:
         """Reopen a run with the same settings. Without `seeds`, it keeps its own."""
-        try:
-            first, *lines = path.read_bytes().split(b"\n")
-        except OSError as error:
-            raise InputError(f"Cannot resume {path}: {error.strerror}.") from error
-        header = _read_header(path, first)
+        header, lines = _read_file(path)
         if header.format == 1:  # The default detectors have since gained one.
             released = [name for name in settings.get("detectors", ()) if name != "columns"]
             settings = {**settings, "detectors": released}
@@ -179,6 +175,26 @@ def _seek_fresh_line(file: IO[bytes]) -> None:
         file.truncate(file.seek(-len(last_line), 2))
     else:
         file.write(b"\n")
+
+
+def as_first_run(path: Path, rows: Decisions, size: int | None) -> tuple[Decisions, int | None]:
+    """The rows and size with which a run of format 1 began, where today's defaults differ.
+
+    Then a repeated identifier could be a feature, and a tiny group could shrink the benchmark.
+    """
+    header, _ = _read_file(path)
+    if header.format > 1:
+        return rows, size
+    saved_size = header.settings.get("size")
+    return rows._with(rows._contents.with_identifiers_as_features()), size or saved_size
+
+
+def _read_file(path: Path) -> tuple[_Header, list[bytes]]:
+    try:
+        first, *lines = path.read_bytes().split(b"\n")
+    except OSError as error:
+        raise InputError(f"Cannot resume {path}: {error.strerror}.") from error
+    return _read_header(path, first), lines
 
 
 def _read_header(path: Path, line: bytes) -> _Header:

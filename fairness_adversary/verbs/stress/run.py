@@ -28,7 +28,7 @@ from fairness_adversary.verbs.stress.command import AuditCommand
 from fairness_adversary.verbs.stress.controls import possible_crashes
 from fairness_adversary.verbs.stress.defences import REMEDIES, Defences
 from fairness_adversary.verbs.stress.design import design_attacks, settle_sizes
-from fairness_adversary.verbs.stress.journal import Journal, data_identity
+from fairness_adversary.verbs.stress.journal import Journal, as_first_run, data_identity
 from fairness_adversary.verbs.stress.keeping import check_keepable, write_forgery
 from fairness_adversary.verbs.stress.schedule import Schedule
 from fairness_adversary.verbs.stress.trial import Experiment
@@ -129,6 +129,8 @@ def stress(
         raise InputError(f"The remedies are {', '.join(REMEDIES)}; got {', '.join(remedies)}.")
     if resume and save is None:
         raise InputError("To resume, name the saved run too, with --save or save=.")
+    if path and resume:
+        rows, size = as_first_run(path, rows, size)
     context = question(criterion)
     true_gap, true_ratio = widest_disparity(rows, context.metric)
     size, reference_size, size_notes = settle_sizes(rows, size, reference_size, criterion)
