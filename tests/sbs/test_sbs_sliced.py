@@ -61,7 +61,7 @@ def test_tree_transport_matches_pot_on_path_lengths(rng):
     (tree,) = trees.random_trees(points, 1, depth=2, rng=rng)
     nodes = len(tree.parents)
     assert set(np.bincount(tree.parents[1:])) <= {0, 2, 3, 4, 5, 6, 7}
-    edges = np.arange(1, nodes + 80), np.r_[tree.parents[1:], tree.homes]
+    edges = np.int32([np.arange(1, nodes + 80), np.r_[tree.parents[1:], tree.homes]])
     graph = coo_array((np.r_[tree.lengths[1:], tree.leaf_lengths], edges), shape=(nodes + 80,) * 2)
     paths = shortest_path(graph.tocsr(), directed=False)[nodes:, nodes:].copy()
     assert (paths >= ot.dist(points, metric="euclidean") - 1e-5).all()
