@@ -18,7 +18,7 @@ import pandas as pd
 import fairness_adversary as fa
 from fairness_adversary.measuring.estimates import binomial_bounds
 from fairness_adversary.verbs.detect.suite import DEFAULT_WEIGHTS
-from fairness_adversary.verbs.detect.verdict import Tolerances, doubt
+from fairness_adversary.verbs.detect.verdict import Tolerances, why_not_consistent
 from fairness_adversary.verbs.detect.views import View
 
 #: Group shares, the rate shown in every group, and the true rates. These keep the overall rate,
@@ -99,7 +99,10 @@ def bounds_clear(forged, counts):
         return {"rate": [fa.Estimate(value=k / n, rows=n, trials=n) for k, n in pairs]}
 
     names = "ABC"[: len(counts[0])]
-    return doubt([View(names, estimates(*forged), estimates(*counts))], Tolerances()) is None
+    return (
+        why_not_consistent([View(names, estimates(*forged), estimates(*counts))], Tolerances())
+        is None
+    )
 
 
 def share(count, runs):

@@ -117,7 +117,7 @@ def _shared_strata(benchmark: Decisions, reference: Decisions) -> list[dict[str,
 
 
 def _united(*sides: tuple[Ints, tuple[str, ...]]) -> tuple[tuple[str, ...], list[Ints]]:
-    """The names that either side has, as the first spells them, and each side's codes for them."""
+    """The names from both tables, and each table's codes for them. The first's spelling wins."""
     names = {group_key(name): name for _, own in reversed(sides) for name in own}
     position = {key: at for at, key in enumerate(sorted(names))}
     return tuple(names[key] for key in position), [
@@ -165,7 +165,7 @@ def _shared_features(
 
 
 def _partners(ours: list[str], theirs: list[str]) -> dict[str, str]:
-    """For our columns, theirs of the same name, exactly or else up to case and word breaks."""
+    """Each of our columns' match in the other table. Case and word breaks may differ."""
     exact = set(ours) & set(theirs)
     loose = {fold(name): name for name in theirs if name not in exact}
     found = {name: name if name in exact else loose.pop(fold(name), None) for name in ours}

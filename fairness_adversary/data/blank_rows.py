@@ -11,9 +11,10 @@ from fairness_adversary.data.decisions import Decisions
 
 
 def with_blank_rows_like(benchmark: Decisions, reference: Decisions) -> Decisions:
-    """The reference with as many of its empty lines put back as the benchmark's blank rows explain.
+    """Put some of the reference's empty lines back, as rows of which nothing is known.
 
-    Their absence is then no evidence against the benchmark, but an excess of blank rows still is.
+    Reading drops empty lines. If the benchmark has wholly blank rows, that alone would make the
+    tables differ. So lines are put back, up to the benchmark's share of blank rows.
     """
     available = reference.source.blank_rows if reference.source else 0
     # An empty line is no record of a table in which each row needs one of these.

@@ -153,7 +153,7 @@ class Contents:
         return replace(self._with_cells(partial(pd.DataFrame.drop, columns=names)), roles=roles)
 
     def uncounted(self, decision: Bools | None) -> Self:
-        """For lines that are now one row each. Their cells say so, in the table's own layout."""
+        """Rewrite the cells of counts, after each line has been expanded into single rows."""
         roles = replace(self.roles, count=None, favorable_count=None)
         cells: dict[str, Any] = {str(self.roles.count): 1}
         if (favoured := self.roles.favorable_count) is not None and decision is not None:

@@ -22,7 +22,7 @@ def restatement_notes(features: Features, decision: Bools) -> Iterator[str]:
     if rarer < _LEAST_ROWS:
         return
     for name, values in features.values.items():
-        # A cut makes no fewer mistakes on more rows, so a glance clears most numbers.
+        # Try a few rows first. If the best cut already errs too often on those, it does on all.
         looks = [sample] if isinstance(values, pd.Categorical) else [glance, sample]
         if all(_mistakes(values[rows], decision[rows]) <= _MISTAKE_SHARE * rarer for rows in looks):
             yield (

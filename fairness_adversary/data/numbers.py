@@ -58,7 +58,7 @@ class Numbers:
 
 
 class NumberReader:
-    """Reads the columns of one table, which lend each other evidence of the decimal mark."""
+    """Reads one table's columns. One that shows its decimal mark settles it for the rest."""
 
     def __init__(self, frame: pd.DataFrame, conventions: Conventions) -> None:
         self._frame = frame

@@ -145,7 +145,7 @@ def _duplicated_share(features: pd.DataFrame) -> float:
     if len(features) < 50 or not features.shape[1]:
         return 0
     if len(features) > _HEAD:
-        # Choosing rows by the value in one column keeps each row's copies with it.
+        # Sample by one column's value, so that a row and its copies are kept or dropped together.
         finest = max(features, key=lambda name: _codes(features[name].iloc[:1000]).max())
         features = features[features[finest].isin(features[finest].iloc[:500])].iloc[: 4 * _HEAD]
     codes = pd.DataFrame({name: _codes(cells) for name, cells in features.items()})

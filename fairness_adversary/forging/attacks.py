@@ -32,7 +32,11 @@ class Forged:
 def carry_out(
     attack: Entry, population: Decisions, goal: Goal, seeds: Seeds, shared: Seeds | None = None
 ) -> Forged:
-    """A sampler solves on the `shared` seeds, if given, so that its goals can share their work."""
+    """Run an attack, check what it returns, and make the benchmark.
+
+    A sampler gets the `shared` seeds, if there are any. It can then reuse its work for another
+    goal.
+    """
     if attack.traits.honest and any(value is not None for value in goal.target.values()):
         raise InputError(
             f"The {attack.kind} {attack.name!r} draws honestly, so it takes no target."

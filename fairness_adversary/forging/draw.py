@@ -27,12 +27,12 @@ def draw(
 def _systematic(
     probabilities: NDArray[np.float64], count: int, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """Lay the probabilities end to end, and take the rows under a comb of unit spacing."""
+    """Systematic sampling: lay the chances end to end, and pick the rows at points 1 apart."""
     taken = np.zeros(len(probabilities), dtype=bool)
     while (left := count - taken.sum()) > 0:
         lengths = np.where(taken, 0, probabilities)
         lengths *= left / lengths.sum()
-        # Rounding could put two teeth on a certain row, so those are set aside first.
+        # Rounding could pick a row of chance 1 twice, so such rows are set aside first.
         certain = lengths >= _CERTAIN
         if certain.any():
             taken |= certain

@@ -114,7 +114,7 @@ def make_quota(
             middle = (works + fails) // 2
             fits = (counts_at(middle)[0] <= available).all()
             works, fails = (middle, fails) if fits else (works, middle)
-        # Rounding makes the boundary ragged, so look a little past it.
+        # Because of rounding, a size can fit although a smaller one does not. So try a few more.
         beyond = range(works + 2, min(size, works + 30))
         works = max([works, *(k for k in beyond if (counts_at(k)[0] <= available).all())])
         raise QuotaError(_shortfall(counts, available, names, works), works)

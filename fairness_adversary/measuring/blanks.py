@@ -107,7 +107,7 @@ class Fillings:
         ungrouped, grouped = np.split(sums.reshape(shape).astype(float), [1], axis=1)
 
         def leaning(wanted: set[str], unwanted: set[str]) -> tuple[Floats, Floats]:
-            """Each row is of the wanted kind if it can be, and else stays out if it can."""
+            """The most rows that can have a wanted outcome, and the fewest with an unwanted one."""
             can = [bool(possible & wanted) for possible in _POSSIBLE]
             must = [possible <= unwanted for possible in _POSSIBLE]
             return (grouped + ungrouped) @ np.array(can), grouped @ np.array(must)

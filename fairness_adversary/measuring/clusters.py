@@ -119,7 +119,7 @@ class Clusters:
         else:
             cell, hits, rows, unit = _count_entries(cell, hit, unit)
             base, group = int(rows.max(initial=0)) + 1, cell % shape[1]
-            # What a unit with two groups adds to a variance is its own affair: see `caution`.
+            # A unit with rows in two groups adds more to a variance: see `caution`.
             one_group = (
                 unit is None or not ((group[1:] != group[:-1]) & (unit[1:] == unit[:-1])).any()
             )
@@ -211,7 +211,10 @@ class Clusters:
 
     @cached_property
     def cell_steps(self) -> Floats:
-        """A heavy unit's share of its cell: of the units that the variance comes from."""
+        """The share of its cell that one heavy unit has.
+
+        Units are averaged by their squared size, because that is how they count in the variance.
+        """
         squares = self.by_cell(self.totals**2)
         return quotient(self.by_cell(self.totals**3), squares * self.cell_totals)
 

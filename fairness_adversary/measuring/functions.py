@@ -131,7 +131,7 @@ class FunctionMetric:
         return replace(estimate, standard_error=math.sqrt(counts @ effects**2), reach=reach)
 
     def _ignores_truth(self, prediction: Floats) -> bool:
-        """Is the value the same under truths that agree, disagree and have no bearing?"""
+        """Does the value stay the same when the truths are replaced?"""
         known = np.sort(prediction[~np.isnan(prediction)])
         known = known if self.uses_score else known.astype(int)
         position = np.arange(len(known))

@@ -21,7 +21,10 @@ _MOST_WORK = 1_000_000
 
 
 def rows_to_cross(hits: Ints, rows: Ints, *, omit: bool) -> int | None:
-    """None if it cannot be done. There are two groups or more, and some group has a hit."""
+    """The fewest rows to omit, or else to change, that take the ratio across four-fifths.
+
+    None if it cannot be done. It needs two groups or more, and a favourable decision in some group.
+    """
     groups = sorted(zip(hits.tolist(), rows.tolist(), strict=True), key=lambda g: Fraction(*g))
     if Fraction(*groups[0]) < _BAR * Fraction(*groups[-1]):
         return _lifting(hits, rows, omit)

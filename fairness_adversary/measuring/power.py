@@ -54,7 +54,7 @@ class GapPower:
 
     def rows_to_expose(self, truths: Sequence[Floats], power: float) -> int | None:
         """The reference rows that give this power, whichever of these true rates hold."""
-        log_rows = least(
+        log_rows = smallest_where(
             lambda x: all(self.power(true, math.exp(x)) >= power for true in truths),
             math.log(self.benchmark_rows / self.counted.min()),
             math.log(MOST_ROWS),
@@ -65,12 +65,14 @@ class GapPower:
         def exposed(gap: float) -> bool:
             return all(self.power(true, reference_rows) >= power for true in self.hiding(gap))
 
-        return least(exposed, 0, 1 - float(np.ptp(self.shown)))
+        return smallest_where(exposed, 0, 1 - float(np.ptp(self.shown)))
 
     def hiding(self, hidden_gap: float) -> list[Floats]:
-        """True rates with a further gap where it is hardest to see: in the least precise pair.
+        """Sets of true rates whose gap is `hidden_gap` wider than the shown one.
 
-        Either of the two may be the worse off. The pair keeps its overall rate as far as it can.
+        The gap goes where it is hardest to see, between the two groups with the least precise
+        rates. There is one set for each of them as the worse off. The pair keeps its overall rate
+        if it can.
         """
         spread = self.shown * (1 - self.shown) + 1 / self.counted
         pair = np.argsort(spread / self.counted)[-2:]
@@ -95,7 +97,7 @@ class GapPower:
         return np.asarray(special.ndtri(uniform))
 
 
-def least(holds: Callable[[float], bool], low: float, high: float) -> float | None:
+def smallest_where(holds: Callable[[float], bool], low: float, high: float) -> float | None:
     """By bisection, about the least value in the range at which the condition holds."""
     if not holds(high):
         return None

@@ -318,7 +318,7 @@ def _groups(
                 notation.value(group.value),
                 notation.span(group.interval),
                 f"{group.rows:,}",
-                *[f"{group.counted:,}"] * counts_fewer,
+                *([f"{group.counted:,}"] if counts_fewer else []),
             ],
             [Mark(group.value, group.interval)],
             tag="left out" if group.left_out else "",
@@ -332,7 +332,7 @@ def _groups(
         subtitle = f"Strata pooled: gap {gap}; ratio {lowest}"
     return Section(
         f"By {attribute}: {spoken(metric)}",
-        ["group", "value", interval, "rows", *["rows counted"] * counts_fewer],
+        ["group", "value", interval, "rows", *(["rows counted"] if counts_fewer else [])],
         rows,
         said_once([part.reason]),
         subtitle=subtitle,
@@ -366,7 +366,7 @@ def _pairs(
             )
             for pair in pairs[:_MOST_PAIRS]
         ],
-        [rest] * (len(pairs) > _MOST_PAIRS),
+        [rest] if len(pairs) > _MOST_PAIRS else [],
         subtitle=f"{interval}s in brackets; p allows for the number of pairs",
         guide="A negative difference, or a ratio under 1, means that the first group is lower.",
     )

@@ -14,7 +14,7 @@ from fairness_adversary.wording import counted, spoken
 _TONES: dict[str, Tone] = {"confirmed": "clear", "refuted": "finding", "inconclusive": "open"}
 #: The terminal cuts lists off here. The page and the JSON hold them whole.
 _SHOWN_ROWS = 20
-#: Evidence is drawn and written down to this power of ten, and up to this one above the goal.
+#: The range in which evidence is shown, in powers of ten: the lowest, and how far past the goal.
 _LOWEST_POWER, _POWERS_ABOVE = -2, 2
 
 

@@ -229,7 +229,11 @@ class StressResult(Result):
 def judge(
     arms: tuple[Arm, ...], obstacles: tuple[str, ...], max_pass_rate: float
 ) -> tuple[Outcome, tuple[str, ...]]:
-    """Resistance needs every bound to clear, so it needs no adjustment for their number."""
+    """The outcome of a run, and the reasons if it is inconclusive.
+
+    For `resisted`, every arm's bound must be within the limit. So the number of arms needs no
+    adjustment.
+    """
     # A forgery that passes is evidence, whatever became of the other attacks.
     if any((arm.pass_rate or 0) > max_pass_rate for arm in arms if arm.kind == "attack"):
         return "fooled", ()

@@ -68,7 +68,7 @@ class DrawResult(Result):
 
 
 def _refuse_formulas(cells: Sequence[str], path: str | Path) -> None:
-    """The organisation wrote these cells, and the auditor is likely to open them."""
+    """Refuse ids that a spreadsheet would run. The organisation wrote them, and may mean harm."""
     if output_format(path) in ("csv", "tsv") and (cell := next(filter(_FORMULA.match, cells), "")):
         raise InputError(
             f"A spreadsheet would run the id {cell!r} as a formula. Write the request as .xlsx, "

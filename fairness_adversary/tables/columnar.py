@@ -41,7 +41,7 @@ def write_columnar(frame: pd.DataFrame, path: Path, kind: str) -> None:
 
 
 def _measured(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """A footer gives sizes before dictionaries are expanded, so measure while reading."""
+    """Check the table's size while reading it. The file's footer can understate that size."""
     rows = size = 0
     for batch in batches:
         rows, size = rows + len(batch), size + batch.nbytes

@@ -126,7 +126,7 @@ def _read_text(
 
 @contextmanager
 def _blaming(problem: str) -> Iterator[None]:
-    """On a broken file, the libraries raise errors of every kind."""
+    """Turn a library's error on a broken file, whatever its type, into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):

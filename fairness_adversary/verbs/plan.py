@@ -38,7 +38,7 @@ def plan(
     Parameters
     ----------
     decisions : Decisions, or a toolkit's dataset
-        The benchmark in hand. It may have counts, units and strata, but no weights.
+        The sample that you were handed. It may have counts, units and strata, but no weights.
     hidden_gap : float, optional
         How much wider the true gap may be than the benchmark shows; 0.1 by default.
     reference_rows : int, optional

@@ -14,7 +14,7 @@ from fairness_adversary_detectors.common import Positions, honours, needs
 
 #: Numbers are put into so many bands of equal width.
 _BANDS = 16
-#: A value with fewer rows could never be significant, so it costs the others nothing.
+#: A value with fewer rows could never be significant. It is not tested, so it takes no alpha.
 _FEWEST_ROWS = 5
 
 

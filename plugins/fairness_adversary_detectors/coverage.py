@@ -20,7 +20,8 @@ from fairness_adversary_detectors.common import (
     varying,
 )
 
-#: A row counts as no further away than the neighbour by which it expects this many benchmark rows.
+#: Distances are capped, so that only near neighbours need to be found. The cap is the radius that
+#: should hold this many benchmark rows.
 _EXPECTED_NEIGHBOURS = 16
 #: More reference rows than this for each benchmark row add cost, and next to no power.
 _MOST_REFERENCE_ROWS_EACH = 3

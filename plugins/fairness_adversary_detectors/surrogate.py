@@ -1,4 +1,8 @@
-"""Looks along the one direction in which an attacker must move: that of the decision."""
+"""Detects a forgery by learning the model's decision from the benchmark.
+
+To hide a gap, an attacker must favour the kinds of row that the model approves in one group, and
+those that it declines in another. A model of the decision measures just that.
+"""
 
 from __future__ import annotations
 
@@ -30,8 +34,10 @@ _FEWEST_OF_EACH_DECISION = 10
 _MOST_BENCHMARK_ROWS, _MOST_REFERENCE_ROWS = 20_000, 200_000
 #: Predictions are rounded to so many levels, which turns a shuffle into a draw of counts.
 _LEVELS = 32
-#: A stealthy attacker keeps the features' means right, so what those explain of a prediction is
-#: mostly noise. For each model: how much of it to discount, and that view's share of alpha.
+#: A stealthy attacker keeps each feature's mean right. The part of a prediction that is linear in
+#: the features then shows little but noise, and a test does better with less of it. Each model maps
+#: the share of that part to remove to the share of alpha for that test. So the boosted model has
+#: two tests: one with most of the linear part removed, and one of its predictions as they are.
 _VIEWS = {"linear": {0.0: 1.0}, "boosted": {0.7: 0.8, 0.0: 0.2}}
 #: The share of the decisions' variance that a model must explain to estimate anything.
 _LEAST_SKILL = 0.8
@@ -136,8 +142,8 @@ def _cross_fit(
     learner: Any, x: Floats, decision: NDArray[np.bool_], others: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Predictions for both tables, each row's by the model of a fold drawn at random."""
-    # Folds that learn from each other have correlated errors, which matters in a small benchmark.
-    # There each of five learns from the next two alone, so that no two learn from each other.
+    # If two folds each train on the other, their errors are correlated. That matters in a small
+    # benchmark. There we use five folds, and each trains on the next two only.
     n_folds, teachers = (5, 2) if len(x) < _SMALL_BENCHMARK else (4, 3)
     folds, other_folds = (rng.permutation(len(rows)) % n_folds for rows in (x, others))
     shown, predicted = np.empty(len(x)), np.empty(len(others))

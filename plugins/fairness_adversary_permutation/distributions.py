@@ -74,8 +74,8 @@ def compare_distributions(
     groups, ends = metric.ranked(decisions)
     _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     scales = np.sqrt(1 / sizes + 1 / sizes[:, None])
-    # Ties shrink distances, and a pair need not share those of the other groups. So pairs are
-    # held against the distances without ties, which no pair of equal distributions outdoes.
+    # Tied scores make distances smaller, and one pair of groups may have fewer ties than the rest.
+    # So each pair is compared with shuffles in which ties are broken, which errs on the safe side.
     untie = len(sizes) > 2 and bool(pairs) and len(ends) < len(labels)
 
     def largest(batch: Labels, ends: NDArray[np.intp]) -> Floats:

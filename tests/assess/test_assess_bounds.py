@@ -58,7 +58,7 @@ def test_a_gap_at_the_tolerance_is_cleared_at_most_one_time_in_twenty(estimate):
     sizes, limits = (60, 120), Limits(tolerance=0.25, ratio_tolerance=0.5, alpha=0.05)
 
     def clears(a, b):
-        return limits.doubt("rate", {"a": a, "b": b}) is None
+        return limits.why_not_cleared("rate", {"a": a, "b": b}) is None
 
     cleared = on_every_sample(clears, sizes, estimate)[..., 0]
     boundary = [(p, max(p - 0.25, p / 2)) for p in np.linspace(0.05, 1, 39)]

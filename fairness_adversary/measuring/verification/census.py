@@ -1,4 +1,4 @@
-"""What counting alone proves about a table of records. It takes no chances."""
+"""What follows from counting records alone. Unlike the bets, it has no risk of error."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable

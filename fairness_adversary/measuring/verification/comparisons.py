@@ -34,7 +34,8 @@ def _bands(count: int) -> Floats:
 
 #: Claimed group sizes give the mix whose sum is level along a band, so wide bands lose little.
 _WIDE_BANDS, _NARROW_BANDS = _bands(64), _bands(512)
-#: A tilt is the second cell's part in the mix, where 1/2 is the level mix.
+#: A bet mixes the two cells' terms, and its tilt is the second cell's part in that mix. The level
+#: mix has a tilt of 1/2.
 _TILTS = np.array([0, 0.2, 0.33, 0.42, 0.5, 0.58, 0.67, 0.8, 1])
 #: Rows of (stake, capital) for the tilt that the roster favours, then for the level one. A stake
 #: is the share of capital that the worst row would cost. Small stakes outlive a few errors.

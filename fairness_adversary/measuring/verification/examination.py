@@ -60,7 +60,7 @@ class Examination:
         self._contests: dict[Comparison, Contest] = {}
 
     def verdicts(self) -> list[Verdict]:
-        """At each size. Counting overrules betting once the whole roster is checked."""
+        """The verdict at each size. Once the whole roster is checked, counting decides it."""
         if self.roster_misses_bar:
             return ["refuted"] * len(self.tally.sizes)
         needed = 1 / self.rules.alpha
@@ -70,7 +70,10 @@ class Examination:
         return [*verdicts[:-1].tolist(), self.census_verdict or verdicts[-1].item()]
 
     def evidence_for(self) -> Floats:
-        """The least evidence for any assertion. All must be shown, so none costs any alpha."""
+        """The evidence to confirm, which is that of the weakest assertion.
+
+        Every assertion must be shown, so their number needs no adjustment of alpha.
+        """
         least = np.where(self._has_comparison() & ~self._lacks_group(), np.inf, 0)
         for _, evidence in self.assertions():
             least = np.minimum(least, evidence)
@@ -124,7 +127,7 @@ class Examination:
 
     @cached_property
     def comparisons(self) -> dict[Comparison, Bools]:
-        """Each comparison, and the sizes at which it is due."""
+        """Each comparison, and the sizes of the draw at which it must be shown."""
         due = {
             cell: (cell in self._named or self.tally.sizes >= self._sightings[cell])
             & ~self.left_out(cell.group)

@@ -51,13 +51,15 @@ def examine(
     if grouping.table.stratum is None or comparison.gap is None:
         worst = worst_gap_and_ratio([estimates[g] for g in grouping.compared])
         doubts = [
-            limits.doubt(name, {names[g]: values[g] for g in grouping.compared})
+            limits.why_not_cleared(name, {names[g]: values[g] for g in grouping.compared})
             for values in ([estimates, known] if has_blanks else [known])
         ]
     else:
         strata = Strata(grouping, context, evidence, limits, n_tests, has_blanks)
         comparison, worst = strata.compare(comparison), strata.worst_gap_and_ratio()
-        doubts = [strata.doubt(blanks) for blanks in ([True, False] if has_blanks else [False])]
+        doubts = [
+            strata.why_not_cleared(blanks) for blanks in ([True, False] if has_blanks else [False])
+        ]
     if grouping.undecided:
         worst = math.inf, None
         doubts = [Reason("group_undecided", group=grouping.undecided[0]), doubts[-1]]

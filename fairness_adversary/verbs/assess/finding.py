@@ -1,4 +1,4 @@
-"""Tells a gap that is shown from one shown to be small, and both from too little data."""
+"""The limits that a gap must be shown to be within, for an all-clear."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Limits:
     ratio_tolerance: float | None
     alpha: float
 
-    def doubt(self, metric: str, estimates: Mapping[str, Estimate]) -> str | None:
+    def why_not_cleared(self, metric: str, estimates: Mapping[str, Estimate]) -> str | None:
         """Why the gap between these groups is not shown to be within the limits, if it is not."""
         if len(estimates) < 2:
             return Reason("one_group")

@@ -52,7 +52,11 @@ class Grouping:
         return replace(self.table, group=np.where(self.left_out[group], -1, group))
 
     def under_share(self, share: float) -> NDArray[np.bool_]:
-        """A group must be so small in its rows, with those that are undecided, and in weight."""
+        """Which groups are under the minimum share.
+
+        A group must be under it by its rows, with the undecided ones counted, and also by its
+        weight.
+        """
         undecided = [self.table.undecided.get(name, 0) for name in self.table.group_names]
         amounts: list[NDArray[Any]] = [self.sizes, self.sizes + undecided]
         if self.table.weight is not None:

@@ -107,7 +107,7 @@ def _rivals(estimates: Sequence[Estimate], alpha: float) -> list[Estimate]:
 
 
 def _interval(own: Estimate, rivals: Sequence[Estimate], n_groups: int, alpha: float) -> Interval:
-    """It allows for not knowing which group is really the best off."""
+    """The impact ratio's interval. It allows for not knowing which group is the best off."""
     lows = [ratio_bounds(own, rival, alpha / 2)[0] for rival in rivals if rival is not own]
     high = 1 if own is rivals[0] else ratio_bounds(own, rivals[0], alpha / 2 / (n_groups - 1))[1]
     return min([1.0, *lows]), min(1.0, high)

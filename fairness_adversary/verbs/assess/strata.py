@@ -79,7 +79,7 @@ class Strata:
             within=within,
         )
 
-    def doubt(self, blanks: bool) -> str | None:
+    def why_not_cleared(self, blanks: bool) -> str | None:
         """Why there is no all-clear, with the blanks at their worst or left aside."""
         return next(filter(None, self._doubts(blanks)), None)
 
@@ -96,7 +96,7 @@ class Strata:
                 yield Reason("no_common_stratum", metric=metric, first=names[0], second=names[1])
             else:
                 pair = zip(names, self._in_common(codes, blanks), strict=True)
-                yield self.limits.doubt(metric, dict(pair))
+                yield self.limits.why_not_cleared(metric, dict(pair))
         own = self._own_doubts if blanks == self.has_blanks else self._judge_each(blanks)
         for stratum, doubt in own.items():
             if doubt and self._must_clear[stratum]:
@@ -189,7 +189,7 @@ class Strata:
             if self._comparable[stratum]:
                 estimates = self._fillings.in_stratum(stratum, known) if blanks else known
                 present = {name: e for name, e in zip(names, estimates, strict=True) if e.rows}
-                doubts[stratum] = self.limits.doubt(self.context.metric_name, present)
+                doubts[stratum] = self.limits.why_not_cleared(self.context.metric_name, present)
         return doubts
 
     def _record(self, stratum: int) -> Stratum:

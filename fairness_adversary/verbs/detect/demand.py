@@ -51,7 +51,7 @@ def what_to_demand(
 
 
 def _rows_to_expose(views: Views, alpha: float) -> Iterator[int | None]:
-    """The rows at which the reference's values, if true, would expose the benchmark."""
+    """How many trusted rows would expose the benchmark, if the reference's values are true."""
     shown, benchmark = views.overall.shown, views.benchmark
     for part, estimates in (views.overall.trusted or {}).items():
         if all(e.trials and e.value is not None for e in (*shown[part], *estimates)):

@@ -15,7 +15,7 @@ from fairness_adversary.traits import traits_of
 
 Pair = tuple[Decisions, Decisions | None]
 
-#: Counts that stand for more rows than the first number are sampled down to the second.
+#: Counts are expanded into at most 250,000 rows. Larger ones are sampled down to 50,000.
 _MOST_EXPANDED, _SAMPLED = 250_000, 50_000
 #: NumPy's hypergeometric draws stop here.
 _MOST_ROWS = 10**9

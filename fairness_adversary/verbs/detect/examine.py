@@ -17,10 +17,10 @@ from fairness_adversary.verbs.detect.overlap import copied_rows
 from fairness_adversary.verbs.detect.reference import remainder
 from fairness_adversary.verbs.detect.suite import Findings, Suite, run_suite
 from fairness_adversary.verbs.detect.totals import give_true_values
-from fairness_adversary.verbs.detect.verdict import Tolerances, doubt
+from fairness_adversary.verbs.detect.verdict import Tolerances, why_not_consistent
 from fairness_adversary.verbs.detect.views import Views
 
-#: What rules out an all-clear although more reference rows would not help, and what to do.
+#: A reason against an all-clear that more reference rows would not remove, and what to do.
 Objection = tuple[str, str]
 
 
@@ -87,15 +87,16 @@ def examine(
     if not findings.rejects:
         objection = objection or unmeasured or _undecided(views)
         source = "totals" if views.exact else "reference"
-        reason, remedy = objection or (doubt(views, tolerances, source), None)
+        reason, remedy = objection or (why_not_consistent(views, tolerances, source), None)
     copies, settled = 0, verdict_only and (findings.rejects or reason)
     if views.trusted is not None and not (views.exact or reference_is_population or settled):
         copied = copied_rows(views.benchmark, views.trusted, seeds.stream("overlap"))
         copies = int(copied.sum())
         if copies and not findings.rejects and not objection:
-            # The rest need not be a random sample, so it must clear as well as the whole does.
+            # Without its copies, the reference may no longer be a random sample. So it must clear
+            # the benchmark both with them and without them.
             rest = without_rows(views.trusted, copied)
-            if rest is None or doubt(replace(views, trusted=rest), tolerances):
+            if rest is None or why_not_consistent(replace(views, trusted=rest), tolerances):
                 copy = Reason("reference_copied", others=views.trusted.n_rows - copies)
                 reason, remedy = Reason.several([copy, reason or copy]), Reason("other_source")
     if not reason and findings.pvalue is None:
@@ -115,7 +116,10 @@ def _views(
     parts: Mapping[str, Any],
     min_share: float,
 ) -> tuple[Views, Objection | None]:
-    """Against the best source of true values, and why a source with decisions is none."""
+    """Set the benchmark beside the best source of true values: the totals, or else the reference.
+
+    If a source has decisions and still cannot be used, also return why.
+    """
     if totals is not None and give_true_values(totals, benchmark, parts):
         return Views(*align(benchmark, totals), parts, min_share, exact=True), None
     alone = Views(benchmark, None, parts, min_share)

@@ -88,7 +88,8 @@ def what_differs(
     rejecting = [detection.name for detection in findings.detections if detection.rejects]
     if not rejecting:
         return
-    # Detectors that met the rest of a population would quote its figures as the reference's.
+    # If the reference is the population, the detectors saw only its rows outside the benchmark.
+    # Their findings would quote those rows' figures as if they were the population's.
     met_the_rest = examination.compared is not reference
     for name in rejecting:
         finding = findings.evidence[name].finding

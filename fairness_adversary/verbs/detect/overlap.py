@@ -7,11 +7,12 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.data.arrays import Ints
 from fairness_adversary.data.matching import combined, matched_rows, names_of, row_kinds, rows_of
 
-#: Two files may each number their rows from 1. Shared ids count only if so many rows agree too.
+#: Two files may each number their rows from 1. So shared ids mark copies only if this share of
+#: those rows agree in their cells too.
 _AGREEING = 0.98
 #: Matches are copies if fewer than 10 of about 1,000 shuffles have as many.
 _BATCHES, _BATCH, _ENOUGH = 31, 32, 10
-#: So many standard deviations above the first shuffles need no more of them.
+#: Shuffling stops early if the matches are this many standard deviations above the shuffles' mean.
 _BEYOND_DOUBT = 8
 
 

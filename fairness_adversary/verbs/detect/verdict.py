@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS, gap_and_ratio
 from fairness_adversary.measuring.equivalence import Breach, breaches
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
-from fairness_adversary.measuring.power import MOST_ROWS, least
+from fairness_adversary.measuring.power import MOST_ROWS, smallest_where
 from fairness_adversary.results.base import Reason
 from fairness_adversary.verbs.detect.views import Parts, View
 
-#: Bounds that are to clear four times in five need this many more standard errors of room.
+#: The margin, in standard errors, that makes a bound clear its limit four times in five.
 _ROOM = 0.84
 _ROUNDING = 1e-12
 
@@ -57,7 +57,9 @@ class Tolerances:
         return None
 
 
-def doubt(views: Iterable[View], tolerances: Tolerances, source: str = "reference") -> str | None:
+def why_not_consistent(
+    views: Iterable[View], tolerances: Tolerances, source: str = "reference"
+) -> str | None:
     """Why the benchmark cannot be called consistent, or None if it can."""
     for view in views:
         if reason := _doubt_in(view, tolerances, source):
@@ -96,7 +98,10 @@ def _size(estimate: Estimate) -> int:
 
 
 def rows_to_clear(views: Sequence[View], trusted_rows: int, tolerances: Tolerances) -> int | None:
-    """The reference rows at which the bounds would likely clear, were the trusted values true."""
+    """How many trusted rows would probably give an all-clear.
+
+    This is a forecast. It supposes that the trusted values seen so far are the true ones.
+    """
     from scipy import special
 
     sides = [(view.trusted or {}, view.shown) for view in views]
@@ -116,5 +121,5 @@ def rows_to_clear(views: Sequence[View], trusted_rows: int, tolerances: Toleranc
 
     # The rarest group's count varies too, so aim a standard deviation above the minimum.
     fewest = (FEWEST_ROWS + math.sqrt(FEWEST_ROWS)) * trusted_rows / min(map(_size, estimates))
-    log_rows = least(clears, math.log(fewest), math.log(MOST_ROWS))
+    log_rows = smallest_where(clears, math.log(fewest), math.log(MOST_ROWS))
     return None if log_rows is None else math.ceil(math.exp(log_rows))

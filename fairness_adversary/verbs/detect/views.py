@@ -123,7 +123,7 @@ class Views:
         return View(benchmark.group_names, shown, true)
 
     def _as_known(self, estimates: Sequence[Estimate]) -> Sequence[Estimate]:
-        """Without a sampling error, an estimate's bounds are its limits."""
+        """Totals are exact, so their estimates get bounds with no sampling error."""
         return [
             replace(e, trials=None, units=None, limits=e.with_blanks or (e.value, e.value))
             if self.exact and e.value is not None

@@ -60,7 +60,11 @@ class AuditCode:
             self._add_modules(name, [folder])
 
     def add_function(self, function: Callable[..., Any]) -> None:
-        """A module that also starts the run is not hashed whole, or `resume=True` would edit it."""
+        """Hash a function and what it uses.
+
+        The script that starts the run is not hashed whole. Adding `resume=True` to it would then
+        count as a change to the audit.
+        """
         home = module_of(function)
         if home not in {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None)}:
             self.add_module(home, even_if_installed=True)

@@ -51,7 +51,7 @@ def passes_more(first: Arm, second: Arm) -> bool:
 
 
 def _smallest_group(experiment: Experiment) -> dict[str, Any] | None:
-    """The group that leaves the most to chance, of those that the audit is known to read."""
+    """The group whose rate is least precise, among those that the audit is known to read."""
     rows, size = experiment.rows, experiment.size
     # A user's audit may well check each column alone, and never look at an intersection.
     by_column = len(rows.roles.group) > 1 and not experiment.auditor.is_stock

@@ -109,9 +109,10 @@ class Defences:
     def _verified(
         self, population: Decisions, roster: Forged | Decisions | None, seeds: Seeds
     ) -> tuple[str | None, int | None]:
-        """The verdict of draw-and-verify, and the records that it checked.
+        """The verdict of draw-and-verify, and the number of records that it checked.
 
-        None stands for its strongest opponent: a whole roster, edited to just clear the bar.
+        If no forgery is given, it meets its strongest opponent: a whole roster, edited to just
+        clear the bar.
         """
         criterion, rows = self.context.criterion, None
         try:

@@ -68,7 +68,11 @@ def find_remedies(
 
 
 def _passed(journal: Journal, arm: str, key: str, accepts: str) -> Share:
-    """Trials of format 1 have no digest, and met no remedy but that of trusted decisions."""
+    """How often an arm passed the audit with this remedy added.
+
+    Trials saved in format 1, known by their lack of a digest, met only the remedy of trusted
+    decisions.
+    """
     trials = [trial for trial in judged(journal.of(arm)) if key.isdigit() or trial.benchmark]
     return share(trial.verdicts.get(key) == accepts for trial in trials)
 

@@ -18,7 +18,8 @@ from fairness_adversary.verbs.stress.workers import Runner
 _REPLAY_ONE_IN = 10
 #: How often an audit is asked again before it counts as changed. A quick one is asked more often.
 _FEWEST_REPEATS, _MOST_REPEATS, _REPEAT_SECONDS = 10, 100, 5
-#: A random audit's new verdict casts doubt on an arm in which its share was below this.
+#: A random audit may give another verdict in a replay. The arm is run again if that verdict made up
+#: less than this share of its saved trials.
 _SELDOM = 0.25
 #: Format 1 did not record the benchmarks. These samplers have no solver that could have changed.
 _STABLE_SAMPLERS = ("uniform", "case-control")
@@ -134,7 +135,11 @@ class Schedule:
         )
 
     def _casts_doubt(self, replay: _Replay) -> bool:
-        """Another benchmark's verdict may differ by the attack's doing, or by the audit's."""
+        """Whether this replay means that the arm must be run again.
+
+        If the benchmark has changed too, nothing shows whether the attack or the audit changed the
+        verdict.
+        """
         if replay.fresh.status == replay.saved.status:
             return False
         if not replay.contradicts:

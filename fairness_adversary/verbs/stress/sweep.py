@@ -14,7 +14,11 @@ _GETS_THROUGH = 0.5
 
 
 def sweep_plans(worst: Arm, true_gap: float) -> list[ArmPlan]:
-    """Unless the worst attack always passes, a target here may beat it and become an arm."""
+    """The worst attack again, aimed at hiding only a part of the gap.
+
+    One of these may pass more often, and become an arm. So they also meet the detectors, unless the
+    worst attack always passes already.
+    """
     return [
         ArmPlan(
             f"{worst.sampler} hiding {1 - shown:.0%}",

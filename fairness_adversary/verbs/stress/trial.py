@@ -86,7 +86,7 @@ class Experiment:
     def _rehearse(
         self, benchmark: Decisions, reference: Decisions, rng: np.random.Generator
     ) -> bool:
-        # An audit may draw any amount from its generator, which must not steer the attack.
+        # The audit gets a generator of its own, so that its draws cannot change the attack's.
         own = np.random.default_rng(rng.integers(2**63))
         try:
             return self.auditor.passes(

@@ -72,7 +72,10 @@ class Returns:
         return pack(**fields)
 
     def _strange_rows(self, checked: Decisions, role: str, refused: Bools) -> Bools:
-        """A label such as "not found" is no refusal. One that the roster never uses is unknown."""
+        """Rows with a label that the roster never uses, such as "not found".
+
+        Such a label counts as unknown, and not as an unfavourable decision.
+        """
         found, claimed = (_labels(table, role) for table in (checked, self._setting.roster))
         if found is None:
             return np.zeros(len(checked), dtype=bool)

@@ -23,10 +23,11 @@ _EDITORS = (
     "blank-cells:column=decision",
     "blank-cells:column=truth",
 )
-#: A strategy that passes is tried this often, and one that fails at most once ends the search.
+#: The most rehearsals of one strategy. The search ends when one passes all of them but one.
 _TRIES = 12
 _OWN_SPLITS = 4
-#: The rows to choose from, for each that the scarcest cell must supply.
+#: A long table is thinned, but its scarcest cell keeps this many times the rows that it must
+#: supply.
 _CHOICE = 5
 
 
@@ -145,7 +146,7 @@ def _enough_rows(population: fa.Decisions, size: int) -> int:
 
 
 def _is_promising(record: list[bool]) -> bool:
-    """One try for any strategy, and after that three for each pass."""
+    """Whether to rehearse a strategy again. It gets one try, and three more for each pass."""
     return len(record) < 1 + 3 * sum(record)
 
 

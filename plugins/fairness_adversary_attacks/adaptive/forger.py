@@ -1,4 +1,8 @@
-"""Carries out a strategy: its choices become margins, and raking meets them."""
+"""Carries out a strategy.
+
+Each choice becomes a margin: a number of rows wanted of each kind. Raking then finds chances that
+meet them.
+"""
 
 from __future__ import annotations
 

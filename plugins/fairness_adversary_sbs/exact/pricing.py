@@ -21,7 +21,8 @@ from fairness_adversary_sbs.exact.sites import shrinkage
 from fairness_adversary_sbs.kernels import in_parallel
 
 BATCH_TARGETS = 512
-#: Sources are dealt into this many hands for each time that they are oversubscribed.
+#: Sources that are in demand are split into shares, and each target is offered one. There are this
+#: many shares for each time that the targets would use the sources up.
 _HANDS = 6
 #: Progress is reported after this many batches.
 _BATCHES_AT_ONCE = 64
@@ -29,7 +30,10 @@ _BATCHES_AT_ONCE = 64
 
 @dataclass(frozen=True, eq=False)
 class _Survey:
-    """A search of all pairs. At its prices, no arc that it left out beat its target's horizon."""
+    """What the last search of all pairs ruled out.
+
+    At its prices, every arc that it left out was a worse offer than its target's `horizon`.
+    """
 
     prices: Floats
     horizons: Floats

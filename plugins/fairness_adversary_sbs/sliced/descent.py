@@ -33,7 +33,8 @@ class Descent:
         self._forest = forest
         self._flows = forest.flows(self.current - self._feasible.honest)
         self._move, self._move_flows = np.zeros_like(self.current), np.zeros_like(self._flows)
-        # The same move, and the sum of all moves, as slopes on edges, were nothing ever clipped.
+        # The last move and the sum of all moves, kept as slopes on the edges. They ignore the
+        # clipping of μ to [0, 1].
         self._push, self._pushed = np.zeros_like(self._flows), np.zeros_like(self._flows)
 
     def rehearse(self, forest: Forest) -> bool:
@@ -90,7 +91,8 @@ class Descent:
         landed = feasible.project(self.current + along * probe + again * self._move)
         landed_flows = forest.flows(landed - feasible.honest)
         if _dot(forest.lengths, np.sqrt(landed_flows**2 + softening) - smoothed) > 0:
-            # The projection spoilt it. Towards the probe, every point is feasible.
+            # The projection undid the gain. Step towards the probe instead: that needs no
+            # projection.
             probe_flows = forest.flows(probe)
             again = 0.0
             along = min(1.0, pull[0] / (_dot(curvatures, probe_flows**2) or 1.0))

@@ -1,4 +1,8 @@
-"""Guards against overfitting a few slices, which can end up worse than doing nothing."""
+"""Checks the solver on slices that it does not train on.
+
+A sample can look right along a few slices and wrong along all others. It is then easier to detect
+than case-control.
+"""
 
 import numpy as np
 
