@@ -83,12 +83,15 @@ def draw(
 
     output_format(out)  # An unknown suffix is refused before the long work.
     reading, asked, earlier = _given(columns), _given(question), stored_request(out)
-    if earlier is not None and "id" not in reading:
-        # A further round of the same audit needs no flag but --size.
-        reading, asked = _over(earlier.reading, reading), _asked(earlier, question)
-        total = total or (None if totals else earlier.provenance.options["total"])
+    # A further round of the same audit needs no flag but --size.
+    keeps_columns = "id" not in reading
+    if earlier is not None and keeps_columns:
+        reading = _over(earlier.reading, reading)
     listed, counts = _read_roster(roster, reading), _read_totals(totals, reading)
     seed, notes = seed_after(earlier, listed, seed)
+    if earlier is not None and (keeps_columns or seed == earlier.seed):
+        asked = _asked(earlier, question)
+        total = total or (None if totals else earlier.provenance.options["total"])
     result = fa.draw(listed, seed=seed, size=size, total=total, totals=counts, **asked)
     result = dataclasses.replace(
         result, notes=(*result.notes, *notes), reading=reading, roster_path=str(roster)

@@ -37,8 +37,7 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
     reference
         The trusted rows.
     """
-    if benchmark.roles.threshold is not None:
-        reference = at_threshold_of(benchmark, reference)
+    reference = _at_threshold_of(benchmark, reference)
     if {*map(group_key, benchmark.group_names)}.isdisjoint(map(group_key, reference.group_names)):
         # One table may have labels for the codes that both hold.
         benchmark, reference = benchmark.with_group_labels({}), reference.with_group_labels({})
@@ -62,17 +61,11 @@ def align(benchmark: Decisions, reference: Decisions) -> tuple[Decisions, Decisi
     return first, second
 
 
-def at_threshold_of(lead: Decisions | None, reference: Decisions) -> Decisions:
-    """A table that was split at its own median, split at the threshold of `lead` instead."""
-    contents, threshold = reference._contents, lead.roles.threshold if lead else None
+def _at_threshold_of(benchmark: Decisions, reference: Decisions) -> Decisions:
+    contents, threshold = reference._contents, benchmark.roles.threshold
     reading, name = contents.reading, str(reference.roles.decision)
-    if not reading.at_median or reference.roles.threshold in (None, threshold):
+    if not reading.at_median or threshold is None or reference.roles.threshold in (None, threshold):
         return reference
-    if threshold is None:
-        raise InputError(
-            "The median must be that of the whole roster, which has no scores to take "
-            "it from. Set threshold (--threshold) to a number."
-        )
     scores = NumberReader(reading.recoded(reference.frame), reading.conventions).read(name).values
     low = reference.roles.low_is_favorable
     outcome = apply_threshold(name, scores, threshold, low_is_favorable=low, lenient=True)
@@ -80,7 +73,7 @@ def at_threshold_of(lead: Decisions | None, reference: Decisions) -> Decisions:
     return reference._with(
         replace(contents, roles=replace(reference.roles, threshold=threshold)),
         decision=outcome.values == 1,
-        notes=(*notes, f"Split {name!r} at the other table's threshold, {threshold:.12g}."),
+        notes=(*notes, f"Split {name!r} at the benchmark's threshold, {threshold:.12g}."),
     )
 
 

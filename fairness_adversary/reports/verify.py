@@ -20,6 +20,8 @@ _LOWEST_POWER, _POWERS_ABOVE = -2, 2
 
 def state(result: VerifyResult, lay: bool) -> Iterator[str]:
     bar = f"{demand(result.measure, result.bar)} ({spoken(result.criterion)})"
+    if result.within:
+        bar += f" within every {' and '.join(map(repr, result.within))}"
     risk = (
         "by a count of the whole roster" if result.census else f"at a risk of {level(result.alpha)}"
     )
@@ -57,7 +59,7 @@ def tell(result: VerifyResult) -> Story:
     low, high = result.ratio_bounds
     figures = [
         (f"{result.checked_rows:,}", f"of {result.total:,} records checked"),
-        (f"{_down(low)} to {_up(high)}", "bounds on the true ratio"),
+        (f"{_down(low)} to {_up(high)}", f"bounds on the true ratio{_where(result)}"),
         (f"{len(result.withheld):,}", "requested rows withheld"),
     ]
     return Story(
@@ -108,11 +110,15 @@ def _up(value: float) -> str:
     return f"{math.ceil(round(value * 1000, 9)) / 1000:.3f}"
 
 
+def _where(result: VerifyResult) -> str:
+    return " in the worst stratum" if result.within else ""
+
+
 def _bounds(result: VerifyResult) -> Iterator[str]:
     for measure, ends in (("ratio", result.ratio_bounds), ("gap", result.gap_bounds)):
         if ends is not None:
             span = f"{_down(ends[0])} to {_up(ends[1])}"
-            yield f"Among the groups compared, the true {measure} is from {span}."
+            yield f"Among the groups compared, the true {measure}{_where(result)} is from {span}."
     if not result.census:
         yield f"Each end carries a risk of {level(result.alpha)}."
     if result.roster_ratio is not None and result.roster_gap is not None:

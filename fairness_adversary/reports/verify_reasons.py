@@ -66,9 +66,10 @@ def _unnamed(share: float, blind: bool, rules: Rules) -> str:
     places = {"in a stratum": rules.stratified, "among those of one truth": rules.reads_truth}
     where = " or ".join(place for place, applies in places.items() if applies)
     absence = "no checked row shows" if blind else "the roster never names"
+    also, part = (f", at all or {where}", ", or that part of it,") if where else ("", "")
     return (
-        f"It does not cover a group that {absence}{', at all or ' + where if where else ''}. Such "
-        f"a group could hold up to {math.ceil(share * 1000) / 1000:.1%} of the records."
+        f"It does not cover a group that {absence}{also}. Such a group{part} could hold up to "
+        f"{math.ceil(share * 1000) / 1000:.1%} of the records."
     )
 
 
@@ -115,6 +116,10 @@ SENTENCES: Sentences = {
         "supplied them, it holds against the selection of rows alone."
     ),
     "unnamed": _unnamed,
+    "groups_compared": lambda groups: f"It compares {_names(groups)}.",
+    "groups_uncompared": lambda groups: (
+        f"It says nothing of {_names(groups)}, for lack of a rate to compare."
+    ),
     "groups_left_out": lambda groups, share: (
         f"It leaves out {_names(groups)}, as under {level(share)} of the records."
     ),
@@ -124,10 +129,6 @@ SENTENCES: Sentences = {
     "recorded_only": (
         "It leaves out records with a blank group, truth or stratum: {rows:,} of the {checked:,} "
         "drawn. It does not hold against blanking those fields."
-    ),
-    "claimed_median": (
-        "It is about the threshold {threshold:.12g}, the median of the roster's scores. That this "
-        "is also the true median is not checked."
     ),
     "question_changed": lambda options: (
         f"The request was drawn with another {listed(options)}. The risk holds only if that "

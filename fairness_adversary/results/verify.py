@@ -120,6 +120,8 @@ class VerifyResult(Result):
     #: The size to draw next, counting the rows already drawn. None if more rows would not help.
     next_size: int | None
     criterion: str
+    #: The columns of the strata. With any, the bar and all figures are about the worst stratum.
+    within: tuple[str, ...] = ()
     #: The bar is a least ratio or a largest gap.
     measure: Literal["ratio", "gap"]
     bar: float

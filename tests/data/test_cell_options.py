@@ -146,20 +146,6 @@ def test_a_reference_is_split_at_the_benchmarks_median():
     assert reference.roles.threshold == benchmark.roles.threshold
 
 
-def test_checked_rows_are_split_at_the_rosters_median():
-    frame = scores(np.arange(400), key=[f"{n:03}" for n in range(400)])
-    roster = read(frame, threshold="median", id="key")
-    for listed in (roster, frame["key"]):
-        request = fa.draw(listed, seed="a", size=60, total=400)
-        checked = read(frame[frame["key"].isin(request.ids)], threshold="median", id="key")
-        assert (checked.decision != (checked.frame["action"] >= 200)).any()
-        if listed is roster:
-            assert not fa.verify(checked, roster=listed, request=request, total=400).discrepancies
-        else:
-            with pytest.raises(fa.InputError, match="whole roster"):
-                fa.verify(checked, roster=listed, request=request, total=400)
-
-
 def test_the_flags_apply_to_a_benchmark_and_its_reference(tmp_path):
     ages = np.resize([30, 50, 0], 300)
     for name, start in (("benchmark", 0), ("reference", 150)):

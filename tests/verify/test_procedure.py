@@ -243,6 +243,13 @@ def test_the_commands_run_an_audit_in_rounds(run, tmp_path):
     assert verify_file(run, rows_for(second)).exit_code == 2
 
 
+def test_a_further_round_keeps_the_question_though_the_columns_are_named_again(run):
+    draw_file(run, *COLUMNS, "--ratio", 0.9, "--alpha", 0.01)
+    found = rows_for(draw_file(run, *COLUMNS, "--size", 300))
+    result = json.loads(verify_file(run, found, "--total", 2000, "--json").stdout)
+    assert (result["bar"], result["alpha"]) == (0.9, 0.01)
+
+
 def test_the_commands_take_ids_alone_totals_and_known_ids(run, tmp_path):
     EQUAL[["id"]].to_csv("roster.csv", index=False)
     (tmp_path / "totals.csv").write_text("sex,people\nF,1000\nM,1000\n")
@@ -314,19 +321,19 @@ def test_a_list_of_ids_that_is_empty_or_pasted_is_refused(run, tmp_path, text, c
 def test_the_manual_redoes_the_draw_with_sha256sum(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "verify.md").read_text(encoding="utf-8")
     script, seed = re.search(r'(?s)```sh\n(seed="(.*?)".*?)```', page).groups()
-    ids = ["007", "7", "Zoë 1", "%s", *map("A-{}".format, range(10))]
+    ids = ["007", "7", "Zoë 1", "%s", *map(r"A\n{}".format, range(10))]
     (tmp_path / "roster.csv").write_bytes("\r\n".join(["id", *ids, ""]).encode())
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, check=True)
     assert tuple(done.stdout.decode().splitlines()) == fa.draw(ids, seed=seed, size=10).ids
 
 
-def test_checked_scores_are_split_at_the_median_of_the_roster(run, tmp_path):
+def test_checked_scores_are_split_at_the_threshold_of_the_roster(run, tmp_path):
     scored = EQUAL.assign(hired=np.arange(2000) % 1000)
     scored.to_csv("roster.csv", index=False)
     (tmp_path / "totals.csv").write_text("sex,count\nF,1000\nM,1000\n")
-    flags = "--threshold", "median", "--unknown", "hired=-1", "--seed", SEED
+    flags = "--threshold", 500, "--unknown", "hired=-1", "--seed", SEED
     found = rows_for(draw_file(run, *COLUMNS, *flags), scored)
     result = json.loads(verify_file(run, found, "--totals", "totals.csv", "--json").stdout)
-    assert result["discrepancies"] == [] and "threshold 499.5" in result["headline"]
+    assert result["discrepancies"] == [] and result["verdict"] == "confirmed"
     done = verify_file(run, found, "--total", 2000, "--threshold", 400)
     assert done.exit_code == 2 and "must be the roster's" in done.output

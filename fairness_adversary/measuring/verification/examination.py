@@ -14,6 +14,7 @@ from fairness_adversary.measuring.verification.bar import Bar
 from fairness_adversary.measuring.verification.census import Count, comparisons_among
 from fairness_adversary.measuring.verification.comparisons import Comparison, Contest
 from fairness_adversary.measuring.verification.kinds import (
+    EMPTY,
     UNKNOWN,
     Bools,
     Cell,
@@ -158,6 +159,19 @@ class Examination:
             rows = self._claimed_groups.get(group, 0)
         return np.full(len(self.tally.sizes), rows / claims.total < least)
 
+    def left_out_of_verdict(self, group: int) -> bool:
+        """A census that settles the matter goes by its own count of the group."""
+        if self.census_verdict:
+            return bool(self.counted_share(group)[1] < self.rules.min_share)
+        return bool(self.left_out(group)[-1])
+
+    @cached_property
+    def groups(self) -> set[int]:
+        """Those in the roster, the checked rows or the totals, whether or not they have a rate."""
+        totals, found = self.claims.group_totals, self.tally.found_fields.group
+        counted = [] if totals is None else np.flatnonzero(totals).tolist()
+        return {*self._claimed_groups, *found[found >= 0].tolist(), *counted}
+
     @cached_property
     def claimed_count(self) -> Count:
         return Count.of(self.claims.fields, self.claims.counts, self.rules.truths)
@@ -209,7 +223,7 @@ class Examination:
         worst, best = self.counted_figures(bar.measure)
         if best is not None and not bar.is_cleared_by(best):
             return "refuted"
-        room = self.uncertain_rows / self.claims.total
+        room = self._room_at_census()
         hidden = not self.all_cells_known and room >= (self.rules.min_share or UNNAMED_SHARE)
         if worst is None or hidden or self._lacks_group()[-1] or not bar.is_cleared_by(worst):
             return None
@@ -225,6 +239,22 @@ class Examination:
             for group in ([] if totals is None else np.flatnonzero(totals).tolist())
             if group not in self._claimed_groups and not self.left_out(group).all()
         }
+
+    def _may_be_of_unnamed_group(self, fields: Fields) -> Bools:
+        if self.claims.ids_alone:
+            return np.zeros(len(fields.group), dtype=bool)
+        if self.claims.group_totals is None:
+            return ~np.isin(fields.group, [EMPTY, *self._claimed_groups])
+        absent = list(self.absent_groups())
+        return np.isin(fields.group, [UNKNOWN, *absent] if absent else [])
+
+    def _room_at_census(self) -> float:
+        """The share of records that could belong to a rate, or its group, that nobody has named."""
+        rules, fields, rows = self.rules, self.tally.found_fields, self.uncertain_rows
+        if rows and (rules.stratified or rules.reads_truth):
+            strangers = self._may_be_of_unnamed_group(fields) & ~fields.uncertain(rules.truths)
+            rows += int(self._last_counts[strangers].sum())
+        return rows / self.claims.total
 
     def _lacks_group(self) -> Bools:
         return self.tally.sizes < max(self.absent_groups().values(), default=0)
@@ -269,7 +299,10 @@ class Examination:
 
         def states(fields: Fields) -> Bools:
             inside = np.array([is_unnamed(cell) for cell in fields.cells(truths)], dtype=bool)
-            return np.array([inside | fields.uncertain(truths), ~inside])
+            # A group that is never named counts in full, though little of it may enter a rate.
+            strangers = self._may_be_of_unnamed_group(fields)
+            inside |= strangers & (fields.group != UNKNOWN)
+            return np.array([inside | strangers | fields.uncertain(truths), ~inside])
 
         return Share(self.claims, self.tally, states)
 

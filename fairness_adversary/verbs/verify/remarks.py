@@ -34,16 +34,7 @@ def grounds(
     if unnamed_share:
         blind = setting.claims.ids_alone
         yield Reason("unnamed", share=unnamed_share, blind=blind, rules=rules)
-    small = {c.group for c in examination.cells if examination.left_out(c.group)[-1]}
-    if setting.group_totals is not None:
-        counted = np.flatnonzero(setting.group_totals).tolist()
-        small |= {g for g in counted if examination.left_out(g)[-1]}
-    if small:
-        names = [setting.groups.names[group] for group in sorted(small)]
-        yield Reason("groups_left_out", groups=names, share=rules.min_share)
-    layers = Counter(cell[:2] for cell in examination.cells if cell.group not in small)
-    if alone := sum(cells == 1 for cells in layers.values()):
-        yield Reason("rates_uncompared", count=alone)
+    yield from _coverage(setting, examination)
     if setting.question.recorded_only:
         tally = examination.tally
         blank = tally.counts[-1][(np.array(tally.found_fields) == EMPTY).any(axis=0)].sum()
@@ -51,6 +42,25 @@ def grounds(
     planned = request.provenance.options
     if changed := [k for k, v in asdict(setting.question).items() if planned.get(k, v) != v]:
         yield Reason("question_changed", options=changed)
+
+
+def _coverage(setting: Setting, examination: Examination) -> Iterator[Reason]:
+    """The groups that the verdict compares, and those that it does not."""
+
+    def names(groups: set[int]) -> list[str]:
+        return [setting.groups.names[group] for group in sorted(groups)]
+
+    small = set(filter(examination.left_out_of_verdict, examination.groups))
+    cells = [cell for cell in examination.cells if cell.group not in small]
+    layers = Counter(cell[:2] for cell in cells)
+    compared = {cell.group for cell in cells if layers[cell[:2]] > 1}
+    yield Reason("groups_compared", groups=names(compared))
+    if others := examination.groups - small - compared:
+        yield Reason("groups_uncompared", groups=names(others))
+    if small:
+        yield Reason("groups_left_out", groups=names(small), share=setting.rules.min_share)
+    if alone := sum(count == 1 for count in layers.values()):
+        yield Reason("rates_uncompared", count=alone)
 
 
 def notes(setting: Setting, examination: Examination, returns: Returns) -> Iterator[Reason]:

@@ -21,7 +21,7 @@ from fairness_adversary.measuring.verification.kinds import (
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.verify import Discrepancy
 from fairness_adversary.tables.names import listing
-from fairness_adversary.verbs.verify.roster import ids_of, places_in
+from fairness_adversary.verbs.verify.roster import ids_of, places_in, refuse_median
 from fairness_adversary.verbs.verify.setting import Setting
 from fairness_adversary.verbs.verify.spreadsheets import damage
 
@@ -89,14 +89,16 @@ class Returns:
         return np.asarray(refused & np.isin(found.names, list(strange))[found.codes])
 
     def _check_threshold(self, checked: Decisions) -> None:
-        if (roster := self._setting.roster) is None or (claimed := roster.roles.threshold) is None:
+        refuse_median(checked)
+        roster, found = self._setting.roster, checked.roles
+        if roster is None or None in (roster.roles.threshold, found.threshold):
             return
-        if checked.roles.threshold not in (None, claimed):
+        claimed = roster.roles.threshold, roster.roles.low_is_favorable
+        if (found.threshold, found.low_is_favorable) != claimed:
             raise InputError(
-                f"The checked rows' threshold (--threshold) must be the roster's, {claimed!r}."
+                f"The checked rows' threshold (--threshold) must be the roster's, {claimed[0]!r}, "
+                "with the same side favourable."
             )
-        if roster._contents.reading.at_median:
-            self.caveats.append(Reason("claimed_median", threshold=claimed))
 
     def _check_totals(self) -> None:
         if (totals := self._setting.group_totals) is None:

@@ -63,6 +63,16 @@ def ids_of(table: Any, role: str) -> pa.Array:
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
+def refuse_median(table: Decisions) -> None:
+    """False scores can move the median anywhere, and change no decision at the new threshold."""
+    if table._contents.reading.at_median:
+        raise InputError(
+            "The median cannot be the threshold here. The organisation could move that of the "
+            "roster unnoticed, and that of the checked rows is not the population's. Set threshold "
+            "(--threshold) to a number that you trust."
+        )
+
+
 def places_in(ids: pa.Array, wanted: pa.Array) -> Ints:
     """Where each wanted id stands among `ids`, or -1. Only the wanted ones are indexed."""
     among_wanted = pc.index_in(ids, wanted).fill_null(-1).to_numpy()
@@ -84,6 +94,7 @@ class Roster:
         if not len(ids):
             raise InputError("The roster has no ids.")
         if isinstance(roster, Decisions):
+            refuse_median(roster)
             return cls(ids, str(roster.roles.id), roster)
         return cls(ids, str(getattr(roster, "name", None) or "id"), None)
 

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.data.align import at_threshold_of
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.criteria import FOUR_FIFTHS
 from fairness_adversary.measuring.verification.bounds import bounds, unnamed_share
@@ -51,7 +50,9 @@ def verify(
     """Decide from the checked rows whether the whole population clears the bar.
 
     If it misses the bar, the chance of ever getting "confirmed" is at most `alpha`, whatever the
-    roster claims, whichever rows are withheld, and however often the request is extended.
+    roster claims, whichever rows are withheld, and however often the request is extended. The
+    exception is a rate that the roster does not name and that rests on under 5% of the records,
+    or under `min_share`. No sample rules that out, and the headline bounds it.
 
     Parameters
     ----------
@@ -112,7 +113,6 @@ def verify(
     )
     listed, request = Roster.of(roster), open_request(request)
     order = redraw(request, listed)
-    checked = at_threshold_of(listed.table, checked) if isinstance(checked, Decisions) else checked
     setting = Setting(
         question, listed.table, len(listed.ids), total=total, totals=totals, checked=checked
     )
@@ -142,6 +142,7 @@ def verify(
         reason=reason,
         next_size=more,
         criterion=criterion,
+        within=checked.roles.within,
         measure=rules.bar.measure,
         bar=rules.bar.value,
         alpha=rules.alpha,
@@ -203,7 +204,7 @@ def _groups(
             roster_rate=claimed.rate(cell),
             checked_rows=found.rows[cell],
             checked_rate=found.rate(cell),
-            left_out=bool(examination.left_out(cell.group)[-1]),
+            left_out=examination.left_out_of_verdict(cell.group),
         )
 
 
