@@ -29,8 +29,8 @@ def _small_groups(
 def _remedy(remedy: Remedy, attack_before: float, control_before: float) -> str:
     if remedy.asks == "draw_and_verify":
         advice = (
-            "Draw the rows yourself. Demand a roster of every record, and check the records that "
-            f"`draw` lists with `verify`; about {remedy.reference_rows:,} confirm a model with no "
+            "Draw the rows yourself. Demand a roster of every record, and use the commands draw "
+            f"and verify. About {remedy.reference_rows:,} checked records confirm a model with no "
             "gap."
         )
     else:
@@ -122,8 +122,8 @@ SENTENCES: Sentences = {
         "genuine."
     ),
     "demo_defence": (
-        "Now the auditor draws the rows from a roster, and checks them at the source (`draw` and "
-        "`verify`). The best attack passes {remedy.attack_passed.count} of "
+        "Now the auditor draws the rows from a roster, and checks them at the source (draw and "
+        "verify). The best attack passes {remedy.attack_passed.count} of "
         "{remedy.attack_passed.trials} trials. A model with no gap passes "
         "{remedy.control_passed.count} of {remedy.control_passed.trials}, on about "
         "{remedy.reference_rows:,} checked records."
