@@ -78,7 +78,7 @@ def forge_each_seed(n: int = 0, features: int = 13, noise: float = 0.0) -> list[
     warm_up()
     tables = (
         settings.generated(n, seed, features, noise) if n else settings.adult(coded=False)
-        for seed in SEEDS
+        for seed in (SEEDS if n < 1_000_000 else [0])
     )
     return [forge(table, len(table) // 10, seed)[1] for seed, table in enumerate(tables)]
 

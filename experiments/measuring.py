@@ -1,5 +1,6 @@
 """Timing, peak memory and tables, for the experiments on the attacks."""
 
+import os
 import resource
 import statistics
 import sys
@@ -16,11 +17,14 @@ import fairness_adversary as fa
 
 Result = TypeVar("Result")
 
+#: On a busy machine, set CLOCK=cpu and run on one thread.
+CLOCK = time.process_time if os.environ.get("CLOCK") == "cpu" else time.perf_counter
+
 
 def timed(function: Callable[..., Result], *args: object, **kwargs: object) -> tuple[Result, float]:
-    start = time.perf_counter()
+    start = CLOCK()
     result = function(*args, **kwargs)
-    return result, time.perf_counter() - start
+    return result, CLOCK() - start
 
 
 def run_sampler(
