@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -19,9 +19,8 @@ def _passes_four_fifths(benchmark: fa.Decisions, criterion: str, bar: float = 0.
 class PaperAudit:
     """Passes if the ratio is four-fifths or more, and the columns look like the reference's.
 
-    These are the three Kolmogorov-Smirnov tests of Yamamoto and Hara's section 6.1, each at
-    `alpha`: over all rows, and within each decision if the reference has decisions. They test one
-    feature; with several, each test is adjusted for their number.
+    It has the Kolmogorov-Smirnov tests of Yamamoto and Hara's section 6.1: over all rows, and
+    within each decision if the reference has decisions. All the tests share `alpha`.
     """
 
     takes: ClassVar[str] = "decisions"
@@ -39,19 +38,18 @@ class PaperAudit:
         if not _passes_four_fifths(benchmark, criterion):
             return False
         benchmark, reference = fa.align(benchmark, reference)
-        is_feature = np.isin(benchmark.point_columns, benchmark.features.columns)
-        pairs: list[tuple[Any, Any]] = [(slice(None), slice(None))]
+        pairs = [(benchmark.points, reference.points)]
         if benchmark.decision is not None and reference.decision is not None:
-            pairs += [(benchmark.decision == side, reference.decision == side) for side in (0, 1)]
-        for ours, theirs in pairs:
-            x, y = benchmark.points[ours][:, is_feature], reference.points[theirs][:, is_feature]
-            if (
-                x.size
-                and y.size
-                and ks_2samp(x, y, method="asymp").pvalue.min() * x.shape[1] <= self.alpha
-            ):
-                return False
-        return True
+            is_feature = np.isin(benchmark.point_columns, benchmark.features.columns)
+            for side in (False, True):
+                ours, theirs = (
+                    t.points[t.decision == side][:, is_feature] for t in (benchmark, reference)
+                )
+                pairs.append((ours, theirs))
+        pvalues = [
+            p for x, y in pairs if x.size and y.size for p in ks_2samp(x, y, method="asymp").pvalue
+        ]
+        return bool(min(pvalues, default=1) * max(len(pvalues), 1) > self.alpha)
 
 
 @dataclass(frozen=True)

@@ -269,6 +269,8 @@ def test_the_papers_audit_has_its_three_tests():
             (x, y),
             *((x[benchmark.decision == d], y[reference.decision == d]) for d in (0, 1)),
         ]
-        verdicts.append(all(stats.ks_2samp(*pair, method="asymp").pvalue > 0.05 for pair in pairs))
+        pairs.append((benchmark.group, reference.group))
+        pvalues = [stats.ks_2samp(*pair, method="asymp").pvalue for pair in pairs]
+        verdicts.append(min(pvalues) > 0.05 / 4)
         assert audit(benchmark, reference) == verdicts[-1]
     assert 4 < sum(verdicts) < 17
