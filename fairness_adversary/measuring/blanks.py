@@ -157,9 +157,9 @@ class Fillings:
         return math.sqrt(weights @ shifts**2) + float(room @ np.sqrt(squares))
 
     @property
-    def comparable(self) -> int:
-        """The number of strata that could hold two groups."""
-        return int(np.sum(np.count_nonzero(self.totals.max(axis=0), axis=1) > 1))
+    def most(self) -> Floats:
+        """The most that each group's denominator could be, of shape (stratum, group)."""
+        return np.asarray(self.totals.max(axis=0) + self.undecided)
 
 
 def _stretched(estimate: Estimate, amount: float) -> Estimate:
@@ -191,13 +191,17 @@ def sum_by_group(decisions: Decisions, chosen: Any, weigh: bool = True) -> Float
     return np.bincount(decisions.group + 1, amounts, len(decisions.group_names) + 1).astype(float)
 
 
+def undecided_weights(decisions: Decisions) -> Mapping[str | None, float]:
+    """The weight of the undecided rows, by their group. Without weights, their number."""
+    if not decisions.undecided or decisions.weight is None:
+        return decisions.undecided
+    usual, known = float(decisions.weight.mean()), decisions.undecided_weight
+    return {name: known.get(name, rows * usual) for name, rows in decisions.undecided.items()}
+
+
 def _undecided(decisions: Decisions) -> Floats:
     """The weight of the undecided rows that could belong to each group."""
-    amounts: Mapping[str | None, float] = decisions.undecided
-    if amounts and decisions.weight is not None:
-        usual = float(decisions.weight.mean())
-        known = decisions.undecided_weight
-        amounts = {name: known.get(name, rows * usual) for name, rows in amounts.items()}
+    amounts = undecided_weights(decisions)
     return np.array(
         [amounts.get(name, 0) + amounts.get(None, 0) for name in decisions.group_names], dtype=float
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fairness_adversary.errors import InputError, NotApplicable
+from fairness_adversary.measuring.blanks import undecided_weights
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
@@ -48,7 +49,9 @@ def honouring(decisions: Decisions, components: Mapping[str, object]) -> Decisio
 def _without_idle_roles(decisions: Decisions) -> Decisions:
     weight, unit = decisions.weight, decisions.unit
     if weight is not None and len(weight) and 0 < weight.min() == weight.max():
-        decisions = replace(decisions, weight=None)
+        left_out = undecided_weights(decisions)
+        if all(np.isclose(left_out[g] / n, weight[0], atol=0) for g, n in decisions.undecided.items()):
+            decisions = replace(decisions, weight=None)
     if unit is None or decisions.count is not None or unit.max(initial=0) < len(unit) - 1:
         return decisions
     return decisions if np.bincount(unit).max(initial=0) > 1 else replace(decisions, unit=None)

@@ -100,6 +100,7 @@ SENTENCES: Sentences = {
         "the statistic's large-sample distribution."
     ),
     "group_undecided": "no row of {group!r} has a decision",
+    "among_blanks": "{group!r} seems absent, but may be among the blanks",
     "in_stratum": "in the stratum {stratum!r}, {doubt}",
     "no_common_stratum": "no stratum has a {metric:spoken} for both {first!r} and {second!r}",
     "strata_too_small": (

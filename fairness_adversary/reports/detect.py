@@ -68,6 +68,9 @@ SENTENCES: Sentences = {
     "stratum_named": "In stratum {name!r}",
     "across_strata": "Averaged over the strata",
     "group_never_decided": "No row of group {group!r} has a decision, so it could have any rate.",
+    "small_but_for_blanks": (
+        "Group {group!r} is under the minimum share, but rows of unknown group could lift it over."
+    ),
     "totals_unmeasured": "The totals have decisions, but do not give the figures in question.",
     "difference_doubted": (
         "By the {source}, the {metric:spoken} of {high!r} may exceed that of {low!r} by up to "

@@ -207,3 +207,16 @@ def test_the_command_reads_totals(columns, flags, verdict, population, cli, tmp_
     assert json.loads(run.stdout)["verdict"] == verdict
     (saved := tmp_path / "result.json").write_text(run.stdout)
     assert "The rows that the benchmark lacks" in fa.load_result(saved).to_html()
+
+
+@pytest.mark.parametrize("copies", [2, 20])
+def test_many_copies_of_the_benchmark_do_not_clear_it(copies):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"g": ["a", "b"] * 600, "d": rng.random(1200) < 0.5, "x": rng.normal(size=1200)}
+    )
+    tables = frame, frame.sample(frac=copies, replace=True, random_state=0)
+    benchmark, reference = (fa.Decisions.from_frame(t, group="g", decision="d") for t in tables)
+    result = fa.detect(benchmark, reference, detectors=["gap"], rng=0)
+    assert result.verdict == "inconclusive"
+    assert "no independent check" in result.headline

@@ -44,25 +44,28 @@ def examine(
     known = _estimates(context.metric, grouping)
     evidence = gather_evidence(tester, grouping.tested, context=context, rng=rng)
     comparison = compare(grouping, known, evidence, limits.alpha, n_tests, context.pairwise)
-    estimates = with_blanks(context.metric, grouping.table, known)
-    has_blanks = bool(grouping.undecided) or any(estimate.with_blanks for estimate in estimates)
+    # A group that seems small may be large once the blanks are filled in.
+    filled = grouping.filled
+    estimates = known if filled is grouping else _estimates(context.metric, filled)
+    estimates = with_blanks(context.metric, grouping.table, estimates)
+    has_blanks = bool(filled.undecided) or any(estimate.with_blanks for estimate in estimates)
     names, name = grouping.table.group_names, context.metric_name
 
     if grouping.table.stratum is None or comparison.gap is None:
-        worst = worst_gap_and_ratio([estimates[g] for g in grouping.compared])
+        worst = worst_gap_and_ratio([estimates[g] for g in filled.compared])
+        cases = [(estimates, filled)] if has_blanks else []
         doubts = [
-            limits.why_not_cleared(name, {names[g]: values[g] for g in grouping.compared})
-            for values in ([estimates, known] if has_blanks else [known])
+            limits.why_not_cleared(name, {names[g]: values[g] for g in case.compared})
+            for values, case in (*cases, (known, grouping))
         ]
     else:
         strata = Strata(grouping, context, evidence, limits, n_tests, has_blanks)
-        comparison, worst = strata.compare(comparison), strata.worst_gap_and_ratio()
-        doubts = [
-            strata.why_not_cleared(blanks) for blanks in ([True, False] if has_blanks else [False])
-        ]
-    if grouping.undecided:
+        at_worst = strata if filled is grouping else replace(strata, grouping=filled)
+        comparison, worst = strata.compare(comparison), at_worst.worst_gap_and_ratio()
+        doubts = [*([at_worst.why_not_cleared(True)] if has_blanks else []), strata.why_not_cleared(False)]
+    if filled.undecided:
         worst = math.inf, None
-        doubts = [Reason("group_undecided", group=grouping.undecided[0]), doubts[-1]]
+        doubts = [Reason("group_undecided", group=filled.undecided[0]), doubts[-1]]
     unlimited = worst[0] == math.inf
     if has_blanks and not unlimited:
         comparison = replace(comparison, worst_gap=worst[0], worst_ratio=worst[1])

@@ -1,7 +1,7 @@
 """The ways in which a table's rows are grouped: by each group column, and by all together."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.data.groups import JOINER
-from fairness_adversary.measuring.blanks import undecided_groups
+from fairness_adversary.measuring.blanks import sum_by_group, undecided_groups, undecided_weights
+from fairness_adversary.measuring.clusters import quotient
 from fairness_adversary.measuring.outcomes import tally_groups
 
 
@@ -19,6 +20,8 @@ from fairness_adversary.measuring.outcomes import tally_groups
 class Grouping:
     table: Decisions
     min_share: float
+    #: Whether each group's share includes all the rows of unknown group.
+    claims_unknown: bool = False
 
     @property
     def attribute(self) -> str:
@@ -39,9 +42,16 @@ class Grouping:
     @cached_property
     def undecided(self) -> list[str]:
         """The groups that would be compared, but for having no decision at all."""
-        rows = self.sizes.sum()
-        groups = undecided_groups(self.table).items()
-        return [name for name, size in groups if size / (rows + size) >= self.min_share]
+        names = undecided_groups(self.table)
+        return [name for name in names if self._shares([name])[0] >= self.min_share]
+
+    @cached_property
+    def filled(self) -> "Grouping":
+        """The grouping in which a group is small only if no filling of the blanks makes it large."""
+        if not self.min_share:
+            return self
+        wider = replace(self, claims_unknown=True)
+        return self if (wider.compared, wider.undecided) == (self.compared, self.undecided) else wider
 
     @cached_property
     def tested(self) -> Decisions:
@@ -52,20 +62,24 @@ class Grouping:
         return replace(self.table, group=np.where(self.left_out[group], -1, group))
 
     def under_share(self, share: float) -> NDArray[np.bool_]:
-        """Which groups are under the minimum share.
+        return np.asarray((self.sizes > 0) & (self._shares(self.table.group_names) < share))
 
-        A group must be under it by its rows, with the undecided ones counted, and also by its
-        weight.
-        """
-        undecided = [self.table.undecided.get(name, 0) for name in self.table.group_names]
-        amounts: list[NDArray[Any]] = [self.sizes, self.sizes + undecided]
-        if self.table.weight is not None:
-            amounts.append(
-                np.bincount(self.table.group + 1, self.table.weight, len(self.sizes) + 1)[1:]
-            )
-        # Dividing keeps a group of exactly that share: 0.07 × 100 rounds to more than 7.
-        shares = np.max([amount / (amount.sum() or 1) for amount in amounts], axis=0)
-        return np.asarray((self.sizes > 0) & (shares < share))
+    def _shares(self, names: Sequence[str]) -> NDArray[np.float64]:
+        """The largest share of each: in rows or in weight, with its own undecided rows counted."""
+        table, shares = self.table, []
+        measures: list[tuple[Any, Mapping[str | None, float]]] = [
+            (np.append(table.n_rows - self.sizes.sum(), self.sizes), table.undecided)
+        ]
+        if table.weight is not None:
+            measures.append((sum_by_group(table, True), undecided_weights(table)))
+        for sums, undecided in measures:
+            decided = dict(zip(table.group_names, sums[1:], strict=True))
+            unknown = sums[0] + undecided.get(None, 0) if self.claims_unknown else 0
+            own = np.array([decided.get(name, 0) for name in names])
+            more = np.array([undecided.get(name, 0) for name in names]) + unknown
+            # Dividing keeps a group of exactly that share: 0.07 × 100 rounds to more than 7.
+            shares.append(quotient(own + more, sums[1:].sum() + more))
+        return np.asarray(np.max(shares, axis=0))
 
 
 def groupings(decisions: Decisions, min_share: float) -> list[Grouping]:

@@ -101,9 +101,20 @@ class Strata:
         for stratum, doubt in own.items():
             if doubt and self._must_clear[stratum]:
                 yield Reason("in_stratum", stratum=table.stratum_names[stratum], doubt=doubt)
-        comparable = self._fillings.comparable if blanks else self._comparable.sum()
-        if any(own.values()) or len(own) < comparable:
+        vacant = blanks and self._vacant.any()
+        if vacant:
+            yield self._vacancy_doubt()
+        if vacant or any(own.values()) or len(own) < self._comparable.sum():
             yield from (self._typical_doubt(codes, blanks) for codes in self._typical)
+
+    def _vacancy_doubt(self) -> str | None:
+        """A large stratum must clear on its own, which it cannot for a group with no value."""
+        table, totals = self.grouping.table, self._clusters.cell_totals.sum(axis=1)
+        large = totals >= _LARGE_SHARE * totals[self._comparable].sum()
+        for stratum, group in np.argwhere(self._vacant & large[:, None]):
+            doubt = Reason("among_blanks", group=table.group_names[group])
+            return Reason("in_stratum", stratum=table.stratum_names[stratum], doubt=doubt)
+        return None
 
     def _typical_doubt(self, codes: Codes, blanks: bool) -> str | None:
         found, names = self._typical[codes], self.grouping.table.group_names
@@ -133,6 +144,14 @@ class Strata:
     @cached_property
     def _fillings(self) -> Fillings:
         return Fillings.of(self.context.metric, self.grouping.table, within=True)
+
+    @cached_property
+    def _vacant(self) -> NDArray[np.bool_]:
+        """By stratum and group: it seems absent, but blanks could put it beside another group."""
+        most = self._fillings.most
+        possible = (most > 0) & np.isin(np.arange(most.shape[1]), self.grouping.compared)
+        shared = possible.sum(axis=1, keepdims=True) > 1
+        return np.asarray(possible & shared & (self._clusters.cell_totals == 0))
 
     @cached_property
     def _common(self) -> dict[Codes, list[Estimate] | None]:

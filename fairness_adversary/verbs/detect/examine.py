@@ -85,7 +85,7 @@ def examine(
 
     reason = remedy = None
     if not findings.rejects:
-        objection = objection or unmeasured or _undecided(views)
+        objection = objection or unmeasured or _hidden_group(views)
         source = "totals" if views.exact else "reference"
         reason, remedy = objection or (why_not_consistent(views, tolerances, source), None)
     copies, settled = 0, verdict_only and (findings.rejects or reason)
@@ -139,7 +139,9 @@ def _views(
     return views, None
 
 
-def _undecided(views: Views) -> Objection | None:
+def _hidden_group(views: Views) -> Objection | None:
     if names := views.undecided_groups:
         return Reason("group_never_decided", group=names[0]), Reason("fill_blanks")
+    if names := views.unproved_small:
+        return Reason("small_but_for_blanks", group=names[0]), Reason("fill_blanks")
     return None

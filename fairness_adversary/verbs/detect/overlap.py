@@ -28,9 +28,14 @@ def copied_rows(benchmark: Decisions, reference: Decisions, rng: np.random.Gener
     )
     group = np.empty(len(held), dtype=np.intp)
     group[kinds] = np.concatenate([benchmark.group, reference.group])
+    copied = known
     if _match_too_often(np.maximum(held - shared, 0), offered - shared, group, rng):
-        return np.maximum(known, matched_rows(benchmark, reference, kinds))
-    return known
+        copied = np.maximum(known, matched_rows(benchmark, reference, kinds))
+    # If the rest still match too often, rows were copied more than once.
+    rest = offered - np.bincount(theirs, copied, len(held)).astype(np.intp)
+    if copied.any() and _match_too_often(held, rest, group, rng):
+        return np.where(held[theirs] > 0, rows, copied)
+    return copied
 
 
 def _shared_by_name(benchmark: Decisions, reference: Decisions, kinds: Ints) -> Ints:
@@ -49,7 +54,7 @@ def _match_too_often(ours: Ints, theirs: Ints, group: Ints, rng: np.random.Gener
 
     A row and its copy always lie in different tables. Rows that are equal by chance often do not.
     """
-    if not (observed := np.minimum(ours, theirs).sum()):
+    if not (observed := _matches(ours, theirs).sum()):
         return False
     both, pools = ours + theirs, []
     for members in pd.Series(group).groupby(group).indices.values():
@@ -62,9 +67,15 @@ def _match_too_often(ours: Ints, theirs: Ints, group: Ints, rng: np.random.Gener
         matches = np.zeros(_BATCH)
         for sizes, n_ours in pools:
             drawn = rng.multivariate_hypergeometric(sizes, n_ours, _BATCH)
-            matches += np.minimum(drawn, sizes - drawn)[:, :-1].sum(axis=1)
+            matches += _matches(drawn, sizes - drawn)[:, :-1].sum(axis=1)
         if (as_many := as_many + int(np.sum(matches >= observed))) >= _ENOUGH:
             return False
         if not batch and observed > matches.mean() + _BEYOND_DOUBT * (matches.std() + 1):
             break
     return True
+
+
+def _matches(ours: Ints, theirs: Ints) -> Ints:
+    """A kind's first match counts twice. Among many copies, any shuffle matches every row."""
+    pairs = np.minimum(ours, theirs)
+    return np.asarray(pairs + (pairs > 0))

@@ -12,8 +12,8 @@ import pandas as pd
 from fairness_adversary.data import Decisions, align
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.blanks import Fillings, count_blanks, with_blanks
-from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
-from fairness_adversary.measuring.metrics import Rate
+from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.metrics import SELECTION_RATE, Rate
 from fairness_adversary.measuring.outcomes import tally_groups
 from fairness_adversary.measuring.strata import common_estimates
 from fairness_adversary.results.base import Reason
@@ -92,6 +92,16 @@ class Views:
     def undecided_groups(self) -> list[str]:
         return [name for views in self._groupings for t in views._tables for name in t.undecided]
 
+    @property
+    def unproved_small(self) -> list[str]:
+        """The groups that are left out, but that the trusted table's blanks could make large."""
+        return [
+            views.benchmark.group_names[group]
+            for views in (self._groupings if self.trusted is not None else ())
+            for group in views.left_out
+            if group in views._tables[-1].filled.compared
+        ]
+
     def require_two_groups(self) -> None:
         if self.left_out and len(self.compared) < 2:
             raise InputError(f"A minimum share of {self.min_share:g} leaves fewer than two groups.")
@@ -141,9 +151,9 @@ class Views:
                 for table, own in zip(tables, lines, strict=True)
             ]
             sizes = np.sum([tally_groups(table) for table in pair], axis=(0, 2))
-            # A group that seems to be absent may be among the rows of unknown group.
-            could_hide = pair[-1].n_rows - tally_groups(pair[-1]).sum() >= FEWEST_ROWS
-            if len(present := [g for g in self.compared if sizes[g] or could_hide]) > 1:
+            # A group that seems to be absent may be among the blanks.
+            sizes = sizes + Fillings.of(SELECTION_RATE, pair[-1], within=False).most[0]
+            if len(present := [g for g in self.compared if sizes[g]]) > 1:
                 view = self._measured(pair[0], pair[1] if len(pair) > 1 else None)
                 yield replace(view.of_groups(present), place=Reason("stratum_named", name=name))
 
