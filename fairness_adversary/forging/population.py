@@ -7,11 +7,14 @@ import numpy as np
 
 from fairness_adversary.checks import check_share
 from fairness_adversary.data import Decisions
-from fairness_adversary.data.arrays import recode
+from fairness_adversary.data.arrays import Bools, Ints, recode
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.criteria import disparity, gap_and_ratio, require_groups
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.measuring.metrics import parts_of
+
+#: A group that is not small cannot be forged without an intersection that has this much of it.
+_MUCH = 0.1
 
 
 def as_population(table: Decisions, min_share: float) -> tuple[Decisions, list[str]]:
@@ -28,6 +31,8 @@ def as_population(table: Decisions, min_share: float) -> tuple[Decisions, list[s
     table = table.expanded()
     sizes = np.bincount(table.group + 1, minlength=len(table.group_names) + 1)[1:]
     kept = sizes >= check_share("min_share", min_share, closed=True) * sizes.sum()
+    if not kept.all():
+        kept |= _parts_of_large_groups(table, sizes, min_share)
     if kept.all():
         return table, []
     if kept.sum() < 2:
@@ -35,6 +40,17 @@ def as_population(table: Decisions, min_share: float) -> tuple[Decisions, list[s
     names = np.array(table.group_names, dtype=object)
     group = recode(table.group, np.where(kept, np.cumsum(kept) - 1, -1))
     return replace(table, group=group, group_names=tuple(names[kept])), list(names[~kept])
+
+
+def _parts_of_large_groups(table: Decisions, sizes: Ints, min_share: float) -> Bools:
+    """The intersections of large groups that hold much of one, such as the women of a race."""
+    groups, first = np.unique(table.group, return_index=True)
+    parents = np.ones((len(table.roles.group), len(sizes)))
+    for own, (codes, _) in zip(parents, table.attributes.values(), strict=True):
+        shares = np.bincount(codes + 1) / np.count_nonzero(codes >= 0)
+        own[groups[groups >= 0]] = shares[codes[first[groups >= 0]] + 1]
+    smallest = parents.min(axis=0)
+    return np.asarray((smallest >= min_share) & (sizes / sizes.sum() >= _MUCH * smallest))
 
 
 def without_small_groups(table: Decisions) -> Decisions:

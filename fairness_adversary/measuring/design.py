@@ -50,7 +50,9 @@ def _without_idle_roles(decisions: Decisions) -> Decisions:
     weight, unit = decisions.weight, decisions.unit
     if weight is not None and len(weight) and 0 < weight.min() == weight.max():
         left_out = undecided_weights(decisions)
-        if all(np.isclose(left_out[g] / n, weight[0], atol=0) for g, n in decisions.undecided.items()):
+        if all(
+            np.isclose(left_out[g] / n, weight[0], atol=0) for g, n in decisions.undecided.items()
+        ):
             decisions = replace(decisions, weight=None)
     if unit is None or decisions.count is not None or unit.max(initial=0) < len(unit) - 1:
         return decisions

@@ -142,3 +142,23 @@ def test_trials_come_as_a_tidy_frame_and_as_curves(lending):
     )
     power = result.plot_power(ax=right).lines[0].get_ydata()
     assert sorted(power) == sorted(arm.detectors["gap"].rate for arm in result.arms[1:])
+
+
+def test_a_race_whose_halves_are_under_the_minimum_share_is_still_forged():
+    races = {"A": (4000, 1000), "C": (50, 100), "tiny": (0, 10)}
+    lines = [
+        (race, sex, hired, n)
+        for race, sizes in races.items()
+        for sex in "FM"
+        for hired, n in zip((1, 0), sizes, strict=True)
+    ]
+    frame = pd.DataFrame(lines, columns=["race", "sex", "hired", "n"])
+    table = fa.Decisions.from_frame(frame, group=["race", "sex"], decision="hired", count="n")
+
+    def audit(benchmark):
+        by_race = rates(benchmark, ["race"])
+        return bool(by_race["C"] / by_race["A"] >= 0.8)
+
+    result = fa.stress(table, audit=audit, min_share=0.02, size=2000, **QUICK)
+    assert (result.outcome, result.true_gap) == ("fooled", pytest.approx(0.8 - 1 / 3))
+    assert "'tiny & F' and 'tiny & M'" in result.headline

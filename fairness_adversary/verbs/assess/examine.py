@@ -62,7 +62,10 @@ def examine(
         strata = Strata(grouping, context, evidence, limits, n_tests, has_blanks)
         at_worst = strata if filled is grouping else replace(strata, grouping=filled)
         comparison, worst = strata.compare(comparison), at_worst.worst_gap_and_ratio()
-        doubts = [*([at_worst.why_not_cleared(True)] if has_blanks else []), strata.why_not_cleared(False)]
+        doubts = [
+            *([at_worst.why_not_cleared(True)] if has_blanks else []),
+            strata.why_not_cleared(False),
+        ]
     if filled.undecided:
         worst = math.inf, None
         doubts = [Reason("group_undecided", group=filled.undecided[0]), doubts[-1]]

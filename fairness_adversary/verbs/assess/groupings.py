@@ -47,11 +47,13 @@ class Grouping:
 
     @cached_property
     def filled(self) -> "Grouping":
-        """The grouping in which a group is small only if no filling of the blanks makes it large."""
+        """The same, but a group is small only if no filling of the blanks makes it large."""
         if not self.min_share:
             return self
         wider = replace(self, claims_unknown=True)
-        return self if (wider.compared, wider.undecided) == (self.compared, self.undecided) else wider
+        return (
+            self if (wider.compared, wider.undecided) == (self.compared, self.undecided) else wider
+        )
 
     @cached_property
     def tested(self) -> Decisions:
