@@ -72,7 +72,8 @@ class TableOptions:
     threshold: Annotated[
         str | None,
         _reading(
-            "The decisions are scores, favourable from this number up, or above the median.",
+            "The decisions are scores, favourable from this number up, or above the median. "
+            "draw and verify need a number.",
             metavar="NUMBER|median",
         ),
     ] = None

@@ -36,6 +36,8 @@ def state(result: VerifyResult, lay: bool) -> Iterator[str]:
     if result.reason:
         yield result.reason
     yield _returns(result)
+    if result.verdict == "inconclusive" and "last_rows_missing" in result.codes:
+        yield "If you have yet to check the last rows of the request, do that first."
     if result.next_size:
         yield (
             f"Draw again with the same seed and a size of {result.next_size:,}, which is "
@@ -170,7 +172,7 @@ def _evidence(result: VerifyResult) -> Section:
             for p in result.evidence
         ],
         text_columns=0,
-        subtitle=f"A verdict takes {needed:,.4g}, or a count of the whole roster",
+        subtitle=f"A verdict takes evidence of {needed:,.4g}, or a count of the whole roster",
         guide=(
             "Evidence is the factor by which a bet on the verdict has grown. A row that is "
             "withheld or contradicts the roster can set it back. The last figure decides."

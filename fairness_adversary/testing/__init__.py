@@ -97,7 +97,10 @@ def _entries(component: Any, kind: str | None) -> list[Entry]:
         raise InputError(f"Say which kind of component this is: {', '.join(KINDS)}.")
     kinds = [kind for kind in KINDS if split_spec(component)[0] in entries_of_kind(kind)]
     if not kinds:
-        raise InputError(f"No component is called {component!r}. `plugins` lists them all.")
+        raise InputError(
+            f"No component is called {component!r}. `plugins` lists them all. If it is in a file "
+            "of your own, load that with use_plugins (--plugin)."
+        )
     return [resolve(kind, component) for kind in kinds]
 
 

@@ -52,6 +52,13 @@ def test_the_default_size_is_the_least_that_confirms(options, scale):
     assert fewer.verdict == "inconclusive" and fewer.next_size >= result.requested_rows
 
 
+def test_the_headline_asks_for_an_unfinished_round_to_be_finished():
+    request = fa.draw(ROSTER, seed=SEED, size=300)
+    advice = "yet to check the last rows"
+    assert advice in verified(rows_for(request.ids[:66]), request).headline
+    assert advice not in verified(rows_for(request.ids[66:]), request).headline
+
+
 def test_a_roster_that_misses_the_bar_is_refuted_at_once():
     truth = hiring(F=(2500, 1999), M=(2500, 2500))
     with pytest.raises(
