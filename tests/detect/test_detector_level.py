@@ -41,9 +41,12 @@ def honest_pairs(pool, runs, *, oversampled=False):
 @pytest.mark.parametrize(
     ("name", "runs", "level"),
     [
-        *((name, 700, 0.05) for name in ("gap", "table", "group-shares", "too-even", "coverage")),
+        *(
+            (name, 700, 0.05)
+            for name in ("gap", "table", "group-shares", "too-even", "coverage", "surrogate")
+        ),
         ("columns", 65, 0.3),
-        *((name, 65, 0.3) for name in ("surrogate", "ks", "distance:distance=energy")),
+        *((name, 65, 0.3) for name in ("ks", "distance:distance=energy")),
     ],
 )
 def test_a_detector_keeps_its_level(name, runs, level, pool):

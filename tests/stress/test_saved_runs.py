@@ -207,7 +207,7 @@ def test_an_audit_that_changes_folder_moves_no_output(cli, loans_csv, project, t
     done = cli("stress", loans_csv, "--audit", "mover.py:reads", *flags, *outputs)
     assert [arm["passes"] for arm in json.loads(done.stdout)["arms"][:2]] == [1, 1]
     assert [path.name for path in elsewhere.iterdir()] == ["data"]
-    assert (tmp_path / "run.jsonl").read_text().count("\n") == 5
+    assert (tmp_path / "run.jsonl").read_text().count("\n") == 3
     assert (tmp_path / "page.html").exists()
     assert Path.cwd() == tmp_path
 

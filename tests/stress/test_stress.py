@@ -46,7 +46,7 @@ def test_a_naive_audit_is_fooled_and_told_what_would_fix_it(lending):
         0,
         8,
     )
-    assert f"about {remedy.reference_rows:,} confirm" in result.recommendation
+    assert f"About {remedy.reference_rows:,} checked records" in result.recommendation
     assert [(r.asks, r.accepts) for r in result.remedies[:2]] == [
         ("features", "inconclusive"),
         ("trusted_decisions", "consistent"),

@@ -30,9 +30,8 @@ table = fa.Decisions.from_frame(
 for metric in ("aif360.disparate_impact", "fairlearn.equalized_odds_ratio"):
     fa.assess(table, metric=metric, n_resamples=19)
 fa.find_component("audit", "aif360-disparate-impact")(table)
-assert not loaded("aif360", "fairlearn")
 fa.find_component("audit", "four-fifths")(table)
-assert loaded("fairlearn")
+assert not loaded("aif360", "fairlearn")
 
 for name in ("aif360", "aif360-pair", "aif360-sklearn", "fairlearn"):
     fa.assess(fa.to_dataset(table, name), n_resamples=19)

@@ -35,7 +35,8 @@ def _remedy(remedy: Remedy, attack_before: float, control_before: float) -> str:
         )
     else:
         advice = (
-            f"Add `detect` with {remedy.reference_rows:,} trusted rows with decisions, and pass "
+            f"Add the command detect, with {remedy.reference_rows:,} trusted rows with decisions, "
+            "and pass "
             'only the verdict "consistent".'
         )
     advice += (
