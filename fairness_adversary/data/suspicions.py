@@ -1,5 +1,6 @@
 """Signs that a table's lines are not one person each, though no role says so."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -124,11 +125,9 @@ def _people_in(frame: pd.DataFrame, name: str, roles: Roles) -> int:
     is_person = bool(stem) and (stem[-1] in _PERSON_WORDS or words == ["name"])
     head = as_ids(frame[name].iloc[:50].dropna())
     is_code = head.str.fullmatch(r"[A-Za-z]+[-_ ]?\d+").all()
-    if not (is_person or is_code or stem != words):
+    if not (is_person or is_code or stem != words) or not _may_repeat(frame[name]):
         return 0
     rows = pd.DataFrame({"who": _codes(frame[name]), "group": _codes(frame[roles.group[0]])})
-    if rows["who"].max() == len(rows):
-        return 0
     rows = rows[(rows["who"] > 0) & (as_ids(frame[name]) != "").to_numpy(bool)]
     sizes = np.bincount(rows["who"])
     people, repeated = int(np.count_nonzero(sizes)), sizes > 1
@@ -138,6 +137,13 @@ def _people_in(frame: pd.DataFrame, name: str, roles: Roles) -> int:
     unmixed = np.bincount(rows.drop_duplicates()["who"])[repeated] == 1
     by_chance = (rows["group"].value_counts(normalize=True) ** 2).sum()
     return people if is_person or unmixed.mean() > max(0.9, (1 + by_chance) / 2) else 0
+
+
+def _may_repeat(cells: pd.Series) -> bool:
+    """If one cell in 21 repeats another, this sample is expected to hold over 40 such pairs."""
+    size = min(len(cells), 30 * math.isqrt(len(cells)))
+    sample = cells.iloc[np.random.default_rng(0).choice(len(cells), size, replace=False)]
+    return bool(_codes(sample).max(initial=0) < size)
 
 
 def _duplicated_share(features: pd.DataFrame) -> float:

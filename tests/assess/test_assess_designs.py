@@ -128,6 +128,13 @@ def test_repeated_people_without_a_unit_are_named_in_the_headline():
     assert "--unit" in fa.assess(read(frame), rng=0).headline
 
 
+@pytest.mark.parametrize(("repeats", "warns"), [(0, False), (6000, True)])
+def test_a_few_repeats_at_the_far_end_of_a_long_table_are_found(repeats, warns):
+    person = np.r_[:100_000, :repeats]
+    frame = {"person": person, "sex": person % 2, "hired": person % 3 == 0}
+    assert bool(read(frame).warnings) == warns
+
+
 def test_units_that_all_agree_do_not_pass_for_certainty():
     """One person in ten may always be refused, and twenty people often include none."""
     person = np.repeat(np.arange(40), 500)
@@ -218,7 +225,7 @@ def test_a_unit_with_two_groups_stays_one_unit():
     result = fa.assess(read(frame, unit="vacancy"), rng=0)
     assert result.pvalue == pytest.approx(stats.binomtest(58, 100).pvalue, abs=0.03)
     assert result.pairs[0].difference_interval[1] > 0
-    assert any("100 have two groups" in note for note in result.notes)
+    assert any("100 are in more than one group" in note for note in result.notes)
 
 
 def test_a_gap_that_pooling_hides_is_shown_within_jobs():

@@ -67,10 +67,10 @@ SENTENCES: Sentences = {
         f"It cannot speak for {counted(rows, 'row')} in strata that hold only one group."
     ),
     "straddling_units": (
-        "Units with rows in more than one group or stratum: {count:,}, of which {two_groups:,} "
-        "have two groups or more. Each row counts where it is recorded, and a unit's rows are "
-        "still taken to move together. Such units cannot be shuffled, so the p-value comes from "
-        "the statistic's large-sample distribution."
+        "People (--unit) with rows in more than one group or stratum: {count:,}. Of these, "
+        "{two_groups:,} are in more than one group. Each row counts where it is recorded, and the "
+        "test still allows for a person's rows being alike. Such people cannot be shuffled between "
+        "groups, so the p-value comes from a formula that is accurate when there are many people."
     ),
     "group_undecided": "no row of {group!r} has a decision",
     "among_blanks": "{group!r} seems absent, but may be among the blanks",
