@@ -79,7 +79,7 @@ def draw(
 ) -> Any:
     """Which rows must I ask for?"""
     from fairness_adversary.tables import output_format
-    from fairness_adversary.verbs.verify.requests import seed_after, stored_request
+    from fairness_adversary.verbs.verify.requests import changes, seed_after, stored_request
 
     output_format(out)  # An unknown suffix is refused before the long work.
     reading, asked, earlier = _given(columns), _given(question), stored_request(out)
@@ -96,6 +96,9 @@ def draw(
     result = dataclasses.replace(
         result, notes=(*result.notes, *notes), reading=reading, roster_path=str(roster)
     )
+    if earlier is not None and earlier.roster_sha256 == result.roster_sha256:
+        changed = changes(earlier, result.seed, result.provenance.options)
+        result = dataclasses.replace(result, changed=changed)
     print(f"Wrote {out} and {result.save(out)}.", file=sys.stderr)
     return result
 

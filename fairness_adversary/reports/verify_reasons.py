@@ -131,8 +131,8 @@ SENTENCES: Sentences = {
         "drawn. It does not hold against blanking those fields."
     ),
     "question_changed": lambda options: (
-        f"The request was drawn with another {listed(options)}. The risk holds only if that "
-        "change was not prompted by the checked rows."
+        f"A request from this roster was drawn with another {listed(options)}. The risk holds "
+        "only if that change was not prompted by the checked rows."
     ),
     # Notes.
     "rows_omitted": lambda rows: (

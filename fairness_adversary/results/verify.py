@@ -38,6 +38,9 @@ class DrawResult(Result):
     reading: Mapping[str, Any] = field(repr=False)
     #: In the order of the draw.
     ids: tuple[str, ...] = field(repr=False)
+    #: What differs from earlier requests from this roster, which this one replaced: the seed, or
+    #: options of the question.
+    changed: tuple[str, ...] = ()
     #: The roster's file, which `save` must not replace.
     roster_path: str | None = field(default=None, repr=False, compare=False)
 

@@ -257,6 +257,17 @@ def test_a_further_round_keeps_the_question_though_the_columns_are_named_again(r
     assert (result["bar"], result["alpha"]) == (0.9, 0.01)
 
 
+@pytest.mark.parametrize("change", [(), ("--ratio", 0.7), ("--seed", SEED)])
+def test_a_confirmation_names_what_was_changed_between_rounds(run, change):
+    draw_file(run, *COLUMNS, "--size", 30)
+    draw_file(run, "--size", 60, *change)
+    found = rows_for(draw_file(run, "--size", 300))
+    result = json.loads(verify_file(run, found, "--total", 2000, "--json").stdout)
+    assert result["verdict"] == "confirmed"
+    named = re.findall(r"drawn with another (\w+)", result["headline"])
+    assert named == [flag.removeprefix("--") for flag in change[:1]]
+
+
 def test_the_commands_take_ids_alone_totals_and_known_ids(run, tmp_path):
     EQUAL[["id"]].to_csv("roster.csv", index=False)
     (tmp_path / "totals.csv").write_text("sex,people\nF,1000\nM,1000\n")

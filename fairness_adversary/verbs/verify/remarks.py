@@ -11,6 +11,7 @@ from fairness_adversary.measuring.verification.examination import Examination, V
 from fairness_adversary.measuring.verification.kinds import EMPTY, Fields
 from fairness_adversary.results.base import Reason
 from fairness_adversary.results.verify import DrawResult
+from fairness_adversary.verbs.verify.requests import changes
 from fairness_adversary.verbs.verify.returns import Returns
 from fairness_adversary.verbs.verify.setting import Setting
 
@@ -39,8 +40,7 @@ def grounds(
         tally = examination.tally
         blank = tally.counts[-1][(np.array(tally.found_fields) == EMPTY).any(axis=0)].sum()
         yield Reason("recorded_only", rows=int(blank), checked=request.size)
-    planned = request.provenance.options
-    if changed := [k for k, v in asdict(setting.question).items() if planned.get(k, v) != v]:
+    if changed := changes(request, request.seed, asdict(setting.question)):
         yield Reason("question_changed", options=changed)
 
 

@@ -1,7 +1,7 @@
 """Holds a request to its seed and its roster, by drawing it again."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from fairness_adversary.results.loading import load_result
 from fairness_adversary.results.verify import DrawResult
 from fairness_adversary.tables.names import listing
 from fairness_adversary.verbs.verify.roster import Roster, read_id_column
+from fairness_adversary.verbs.verify.setting import Question
 from fairness_adversary.verbs.verify.spreadsheets import damage
 
 
@@ -54,6 +55,13 @@ def seed_after(
             "new roster needs a new seed, since the old one is known."
         )
     return seed, [say(Reason("second_roster"))]
+
+
+def changes(request: DrawResult, seed: str, question: Mapping[str, Any]) -> tuple[str, ...]:
+    """What has been tried with more than one value, once this seed and question follow."""
+    before = {**request.provenance.options, "seed": request.seed}
+    now = {field.name: question[field.name] for field in fields(Question)} | {"seed": seed}
+    return tuple(name for name in now if name in request.changed or now[name] != before[name])
 
 
 def redraw(request: DrawResult, roster: Roster) -> Ints:
