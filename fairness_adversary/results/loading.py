@@ -52,5 +52,5 @@ def parse_result(content: bytes, name: str) -> Result:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
         raise InputError(
-            f"{name} is no result, or is damaged. In {place}: {first['msg']}. {_EXPECTED}"
+            f"{name} is no result, or is damaged. {_EXPECTED} In {place}: {first['msg']}."
         ) from None

@@ -97,13 +97,16 @@ def test_plugins_and_check(cli, tmp_path):
 
 
 def test_the_demo_tells_the_whole_story(cli, tmp_path):
-    result = json.loads(
-        cli("demo", "--trials", 2, "--json", "--html", tmp_path / "demo.html").stdout
-    )
+    result = json.loads(cli("demo", "--json", "--html", tmp_path / "demo.html").stdout)
     assert result["outcome"] == "fooled"
-    assert [arm["passes"] for arm in result["arms"]] == [2, 0, 0, 2, 0, 2]
+    # The README's first table.
+    best = {
+        attack: max(arm["passes"] for arm in result["arms"] if arm["sampler"] == attack)
+        for attack in ("case-control", "fast-sbs")
+    }
+    assert best == {"case-control": 0, "fast-sbs": 12}
     (remedy,) = result["remedies"]
-    assert (remedy["attack_passed"]["count"], remedy["control_passed"]["count"]) == (0, 2)
+    assert (remedy["attack_passed"]["count"], remedy["control_passed"]["count"]) == (0, 12)
     assert len(result["steps"]) == 3
     assert "The audit was fooled" in (tmp_path / "demo.html").read_text(encoding="utf-8")
 

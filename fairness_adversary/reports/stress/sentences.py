@@ -5,9 +5,7 @@ from fairness_adversary.reports.notation import Sentences
 from fairness_adversary.results.stress import Remedy
 from fairness_adversary.wording import counted, percent, percent_span
 
-_MAY_PASS = (
-    "the arm {arm} may get through up to {bound:.0%} of the time, and the limit is {limit:.0%}."
-)
+_MAY_PASS = "{arm} samples may pass up to {bound:.0%} of the time, and the limit is {limit:.0%}."
 
 
 def _controls(fair: float, honest: float, trials: int, by_chance: bool) -> str:
