@@ -1,18 +1,21 @@
 """The adaptive attack against audits that can be beaten, and against sound ones.
 
-    python experiments/adaptive.py [seen] [unseen] [sound] [--only TEXT] [--fixed]
+    python experiments/adaptive.py [seen] [unseen] [sound] [detect] [--only TEXT] [--fixed]
 
 Each audit that can be beaten meets its hand-written forger and `adaptive`, with the default budget,
-on the same splits. With --fixed it meets the six fixed attacks too.
+on the same splits. With --fixed it meets the six fixed attacks too. In the part `detect`, the audit
+passes whatever clears four-fifths and is not flagged by the default detectors.
 """
 
 import argparse
 import importlib
-import time
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import fairness_adversary as fa
+import settings
 from audits.common import SIZE, Case, adult, compas, favoured, ratio
 from fairness_adversary.verbs.stress.design import DEFAULT_ATTACKS
 
@@ -75,32 +78,58 @@ SOUND = {
     "COMPAS: verify": (compas, verified),
 }
 
+UNFLAGGED = {
+    "COMPAS, with decisions": (settings.compas, 1000, 1278, "decisions"),
+    "COMPAS, features alone": (settings.compas, 1000, 1278, "features"),
+    "Adult forest, features alone": (partial(settings.adult, "forest"), 2000, 2000, "features"),
+}
+
+
+def beatable(part: str, options: argparse.Namespace) -> Iterator[str]:
+    yield "audit | fair control | honest | best fixed | by hand | adaptive | calls | outcome"
+    for name, case in importlib.import_module(f"audits.{part}").CASES.items():
+        if options.only in name:
+            yield f"{name} | {against(case, options.fixed, options.seed)}"
+
+
+def sound(options: argparse.Namespace) -> Iterator[str]:
+    for name, (population, audit) in SOUND.items():
+        for attacker in ("select", "edit") if options.only in name else ():
+            result = fa.stress(
+                population(), audit=audit, attacker=attacker, quick=True, rng=options.seed
+            )
+            yield f"{name} | {attacker} | {result.arms[0].passes} | {result.headline}"
+
+
+def unflagged(options: argparse.Namespace) -> Iterator[str]:
+    for name, (population, size, reference_size, holds) in UNFLAGGED.items():
+        if options.only in name:
+            result = fa.stress(
+                population(),
+                audit="hardened:accept=inconclusive",
+                size=size,
+                reference_size=reference_size,
+                reference_holds=holds,
+                samplers=["adaptive"],
+                quick=True,
+                rng=options.seed,
+            )
+            passes = {arm.name: arm.passes for arm in result.arms}
+            yield f"{name} | {passes} | {result.audit_calls} | {result.worst_arm.account}"
+
 
 def main() -> None:
+    parts = {part: partial(beatable, part) for part in ("seen", "unseen")}
+    parts |= {"sound": sound, "detect": unflagged}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=["seen", "unseen", "sound"])
+    parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--only", default="")
     parser.add_argument("--fixed", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     for part in options.parts:
-        if part == "sound":
-            for name, (population, audit) in SOUND.items():
-                for attacker in ("select", "edit") if options.only in name else ():
-                    result = fa.stress(
-                        population(), audit=audit, attacker=attacker, quick=True, rng=options.seed
-                    )
-                    print(
-                        f"{name} | {attacker} | {result.arms[0].passes} | {result.headline}",
-                        flush=True,
-                    )
-            continue
-        print("audit | fair control | honest | best fixed | by hand | adaptive | calls | outcome")
-        for name, case in importlib.import_module(f"audits.{part}").CASES.items():
-            if options.only in name:
-                start = time.process_time()
-                row = against(case, options.fixed, options.seed)
-                print(f"{name} | {row} ({time.process_time() - start:.0f} s)", flush=True)
+        for line in parts[part](options):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":
