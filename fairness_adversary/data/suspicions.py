@@ -123,9 +123,7 @@ def _people_in(frame: pd.DataFrame, name: str, roles: Roles) -> int:
     words = words_of(name)
     stem = [word for word in words if word not in ID_WORDS | {"no", "nr", "number", "key", "code"}]
     is_person = bool(stem) and (stem[-1] in _PERSON_WORDS or words == ["name"])
-    head = as_ids(frame[name].iloc[:50].dropna())
-    is_code = head.str.fullmatch(r"[A-Za-z]+[-_ ]?\d+").all()
-    if not (is_person or is_code or stem != words) or not _may_repeat(frame[name]):
+    if not (is_person or stem != words or _is_code(frame[name])) or not _may_repeat(frame[name]):
         return 0
     rows = pd.DataFrame({"who": _codes(frame[name]), "group": _codes(frame[roles.group[0]])})
     rows = rows[(rows["who"] > 0) & (as_ids(frame[name]) != "").to_numpy(bool)]
@@ -137,6 +135,12 @@ def _people_in(frame: pd.DataFrame, name: str, roles: Roles) -> int:
     unmixed = np.bincount(rows.drop_duplicates()["who"])[repeated] == 1
     by_chance = (rows["group"].value_counts(normalize=True) ** 2).sum()
     return people if is_person or unmixed.mean() > max(0.9, (1 + by_chance) / 2) else 0
+
+
+def _is_code(cells: pd.Series) -> bool:
+    if cells.dtype.kind in "biufmM":
+        return False
+    return bool(as_ids(cells.iloc[:50].dropna()).str.fullmatch(r"[A-Za-z]+[-_ ]?\d+").all())
 
 
 def _may_repeat(cells: pd.Series) -> bool:
