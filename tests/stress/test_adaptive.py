@@ -34,6 +34,21 @@ def test_it_beats_an_audit_that_stops_a_fixed_attack_and_says_how(lending):
     assert result.worst_arm.edited_share == 0
 
 
+def test_it_beats_an_audit_that_also_cuts_a_number_into_groups():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"sex": rng.integers(2, size=8000), "age": rng.integers(20, 70, 8000)})
+    chance = 0.75 - 0.2 * frame.sex - 0.4 * (frame.age >= 40)
+    frame["decision"] = np.where(rng.random(8000) < chance, "approved", "refused")
+    table = fa.Decisions.from_frame(frame, group="sex", decision="decision", favorable="approved")
+
+    def sex_and_age(benchmark):
+        return min(ratio(benchmark), ratio(benchmark.assign(old=benchmark.age >= 40), "old")) >= 0.8
+
+    result = fa.stress(table, audit=sex_and_age, samplers=["adaptive"], budget=100, **QUICK)
+    assert result.worst_arm.passes == 6
+    assert "rates by 'age'" in result.worst_arm.account
+
+
 def test_the_default_suite_searches_only_if_it_has_to(lending, monkeypatch):
     monkeypatch.setattr("fairness_adversary.verbs.stress.design.DEFAULT_ATTACKS", ("case-control",))
     easy, hard = (fa.stress(lending, audit=audit, **QUICK) for audit in (None, mean_scores))

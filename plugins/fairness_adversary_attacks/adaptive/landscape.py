@@ -55,10 +55,14 @@ class Landscape:
         return tuple(name for name in (roles.score, roles.truth) if name in self.columns)
 
     @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        """The columns by which an audit may compare rates too."""
+        return tuple(name for name in self.columns if name not in self.outcomes)
+
+    @cached_property
     def categories(self) -> tuple[str, ...]:
-        """The columns with few enough values to be other protected attributes, or strata."""
-        few = (name for name, codes in self.columns.items() if len(np.unique(codes)) <= 8)
-        return tuple(name for name in few if name not in self.outcomes)
+        """The attributes with few values, which are the likeliest to be compared."""
+        return tuple(name for name in self.attributes if len(np.unique(self.columns[name])) <= 8)
 
     @cached_property
     def enough_hidden(self) -> float:

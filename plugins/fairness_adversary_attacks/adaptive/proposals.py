@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import combinations, islice, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from fairness_adversary_attacks.adaptive.strategy import Strategy
 
 T = TypeVar("T")
 _KEEPS: tuple[Any, ...] = ("overall", "by group")
+_MOST_PAIRS = 100
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class Proposals:
         for alike, hide in product(outcomes, (nearly, mostly)):
             yield Strategy(hide=hide, alike=alike, keep="overall", loose=True)
         for name in land.categories:
-            yield Strategy(hide=nearly, protected=(name,), omit_tiny=True)
             yield Strategy(hide=nearly, protected=(name,), alike=land.outcomes, keep="overall")
         for name in land.columns:
             yield Strategy(alike=(name,), keep="overall")
             yield Strategy(within=(name,), keep="by group")
+        # An audit may cut a number, such as age, into groups. It may also check several columns.
+        for name in land.attributes:
+            yield Strategy(hide=nearly, protected=(name,), omit_tiny=True)
+        for pair in islice(combinations(land.attributes, 2), _MOST_PAIRS):
+            yield Strategy(hide=nearly, protected=pair, omit_tiny=True)
         # An audit that passes a model with no gap should pass rows that look like that model's.
         for hide, loose, omit in product((1.0, nearly, mostly), (False, True), (False, True)):
             yield Strategy(hide=hide, alike=tuple(land.columns), loose=loose, omit_tiny=omit)
@@ -71,7 +76,7 @@ class Proposals:
             within=self._perhaps(list(land.columns), 0.2),
             protected=tuple(
                 dict.fromkeys(
-                    self._perhaps(land.categories, 0.35) + self._perhaps(land.categories, 0.15)
+                    self._perhaps(land.categories, 0.35) + self._perhaps(land.attributes, 0.2)
                 )
             ),
             keep=self._one(("nowhere", "overall", *_KEEPS)),

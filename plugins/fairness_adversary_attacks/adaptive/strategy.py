@@ -72,5 +72,5 @@ class Strategy:
 
 
 def _named(columns: Sequence[str]) -> str:
-    *most, last = map(repr, columns)
+    *most, last = map(repr, dict.fromkeys(columns))
     return f"{', '.join(most)} and {last}" if most else last
