@@ -34,7 +34,8 @@ nav:
       - reproduction.md
   - Figures:
       - Attacks and distances: figures/attacks.md
-      - Detection and stress: figures/detection.md
+      - Stress: figures/stress.md
+      - Detection: figures/detection.md
       - Draw and verify: figures/verify.md
       - Measuring a gap: figures/assess.md
       - Input: figures/input.md

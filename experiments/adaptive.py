@@ -2,7 +2,7 @@
 
     python experiments/adaptive.py [seen] [unseen] [sound] [detect] [--only TEXT] [--fixed]
 
-Each audit that can be beaten meets its hand-written forger and `adaptive`, with the default budget,
+Each audit that can be beaten meets its tailored forger and `adaptive`, with the default budget,
 on the same splits. With --fixed it meets the six fixed attacks too. In the part `detect`, the audit
 passes whatever clears four-fifths and is not flagged by the default detectors.
 """
@@ -21,14 +21,14 @@ from fairness_adversary.verbs.stress.design import DEFAULT_ATTACKS
 
 
 def against(case: Case, fixed: bool, seed: int) -> str:
-    def by_hand(population, goal, *, rng):
+    def tailored(population, goal, *, rng):
         return fa.Forgery(np.asarray(case.forger(population.to_frame(), rng)))
 
     result = fa.stress(
         case.population(),
         audit=case.audit,
         size=SIZE,
-        samplers=[by_hand, "adaptive", *(DEFAULT_ATTACKS if fixed else ())],
+        samplers=[tailored, "adaptive", *(DEFAULT_ATTACKS if fixed else ())],
         target_ratio=0.82 if fixed else None,
         reference_holds=case.reference_holds,
         quick=True,
@@ -43,7 +43,7 @@ def against(case: Case, fixed: bool, seed: int) -> str:
         result.arms[0].passes,
         passes["honest"],
         best,
-        passes["by_hand"],
+        passes["tailored"],
         passes.get("adaptive"),
     )
     return f"{' | '.join(map(str, figures))} | {result.audit_calls} | {result.outcome} | {account}"
@@ -86,7 +86,7 @@ UNFLAGGED = {
 
 
 def beatable(part: str, options: argparse.Namespace) -> Iterator[str]:
-    yield "audit | fair control | honest | best fixed | by hand | adaptive | calls | outcome"
+    yield "audit | fair control | honest | best fixed | tailored | adaptive | calls | outcome"
     for name, case in importlib.import_module(f"audits.{part}").CASES.items():
         if options.only in name:
             yield f"{name} | {against(case, options.fixed, options.seed)}"

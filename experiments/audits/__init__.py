@@ -1,1 +1,1 @@
-"""Audits of the kinds that people use, each with a forger written for it by hand."""
+"""Audits of the kinds that people use, each with a forger tailored to it."""
