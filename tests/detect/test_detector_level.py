@@ -69,8 +69,8 @@ def test_the_default_suite_keeps_its_level_on_real_data(holds, compas):
 
 
 @pytest.mark.parametrize("attack", ["case-control", "fast-sbs", "exact-sbs"])
-def test_the_readmes_detection_figures(attack, compas, data_dir):
-    """It promises every forgery on COMPAS, and 93% or more on Adult by features alone."""
+def test_the_plain_attacks_are_flagged_on_real_data(attack, compas, data_dir):
+    """As the manual reports: on COMPAS with trusted decisions, and on Adult by features alone."""
     roles = {"group": "sex", "decision": "predicted", "favorable": ">50K"}
     frame = pd.read_csv(data_dir / "adult_logistic.csv.gz").drop(columns=["score", "income"])
     text = frame.select_dtypes(exclude="number").columns.drop(["sex", "predicted"])
