@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import awkward
 import pandas as pd
@@ -47,7 +48,8 @@ def test_a_half_finished_run_resumes_and_keeps_its_trials(release, tmp_path):
 def without_renamed(stored):
     """The keys that format 2 spells otherwise have a test of their own."""
     renamed = {"format", "tolerance", "ratio_tolerance", "bar", "measure"}
-    kept = {key: value for key, value in stored.items() if key not in renamed}
+    of_the_file = {"seal", "table_sha256"}
+    kept = {key: value for key, value in stored.items() if key not in renamed | of_the_file}
     for part in kept.get("parts", ()):
         part["result"] = without_renamed(part["result"])
     return kept
@@ -114,13 +116,39 @@ def test_a_request_verifies_and_goes_on_in_its_own_order(cli, tmp_path, monkeypa
     assert json.loads(cli("verify", "checked.csv", *files).stdout)["verdict"] == "confirmed"
 
 
+@pytest.fixture
+def audit_folder(tmp_path, monkeypatch):
+    """The files of format 3, with the roster that its requests were drawn from."""
+    monkeypatch.chdir(shutil.copytree(RELEASES[2], tmp_path / "audit"))
+    shutil.copy(RELEASES[1] / "roster.csv", "roster.csv")
+
+
+def test_a_filled_in_worksheet_gives_the_verdict_that_it_gave(cli, audit_folder):
+    files = ["--roster", "roster.csv", "--request", "request.csv", "--json"]
+    now = json.loads(cli("verify", "request.csv", *files).stdout)
+    then = json.loads((RELEASES[2] / "verify.result.json").read_text())
+    for field in ("verdict", "next_size", "checked_rows", "ratio_bounds", "groups", "evidence"):
+        assert_holds(now[field], then[field], field)
+
+
+def test_a_half_finished_run_of_a_program_resumes(audit_folder):
+    saved = Path("half-finished-program.jsonl")
+    before = saved.read_text()
+    audit = fa.AuditCommand("python3 gate.py", reads="data/test.csv")
+    result = pinned.stress(audit=audit, quick=True, save=saved, resume=True)
+    assert saved.read_text().startswith(before) and "arms_rerun" not in result.codes
+    then = fa.load_result("stress-program.result.json")
+    assert [arm.passes for arm in result.arms] == [arm.passes for arm in then.arms]
+
+
 @pytest.mark.slow
-def test_a_half_finished_default_run_resumes(tmp_path):
-    saved = shutil.copy(RELEASES[1] / "half-finished-default.jsonl", tmp_path / "run.jsonl")
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+def test_a_half_finished_default_run_resumes(release, tmp_path):
+    saved = shutil.copy(release / "half-finished-default.jsonl", tmp_path / "run.jsonl")
     before = saved.read_text()
     result = fa.stress(pinned.read("loans.csv"), trials=4, rng=0, jobs=1, save=saved, resume=True)
     assert saved.read_text().startswith(before)
-    assert result.outcome == fa.load_result(RELEASES[1] / "stress-default.result.json").outcome
+    assert result.outcome == fa.load_result(release / "stress-default.result.json").outcome
 
 
 @pytest.mark.parametrize(
