@@ -17,6 +17,17 @@ def measure(spec, x, y, x_weights=None, y_weights=None):
     return distance(x, y, x_weights=x_weights, y_weights=y_weights, rng=rng)
 
 
+def projection_error(points):
+    """The most by which single precision can move a sliced distance, in any order of summing.
+
+    A product of d terms is off by at most (d + 2) u |x|, with the rounding of both factors (Higham,
+    Accuracy and Stability of Numerical Algorithms, section 3.1). W₁ moves by no more than the mean
+    shift of each of its two samples.
+    """
+    radius = np.linalg.norm(points - points.mean(axis=0), axis=1).mean()
+    return (points.shape[1] + 2) * np.finfo(np.float32).eps * radius
+
+
 @pytest.fixture(params=["equal weights", "weights"])
 def samples(request):
     """Two samples with ties, that span more than one block, and weights that sum to 1."""
@@ -73,8 +84,10 @@ def test_mmd_matches_its_definition(samples):
 @pytest.mark.parametrize("name", NAMES)
 def test_equal_distributions_are_at_no_distance(name, samples):
     x, _, a, _ = samples
-    assert measure(name, x, x[::-1], a, 7 * a[::-1]) == pytest.approx(0, abs=1e-6)
-    assert measure(name, np.ones((3, 2)), np.ones((1, 2))) == pytest.approx(0, abs=1e-6)
+    # A sum over n rows is off by about n ε of its terms, and some distances are the root of one.
+    zero = pytest.approx(0, abs=np.sqrt(2 * len(x) * np.finfo(float).eps * np.ptp(x)))
+    assert measure(name, x, x[::-1], a, 7 * a[::-1]) == zero
+    assert measure(name, np.ones((3, 2)), np.ones((1, 2))) == zero
 
 
 @pytest.mark.parametrize("name", ["wasserstein", "sliced", "tree-sliced", "ks", "mmd:bandwidth=1"])
@@ -129,7 +142,7 @@ def test_subsets_are_measured_to_the_stated_error(kind, size, monkeypatch):
     subsets = [rng.choice(3000, size, replace=False), np.argsort(points[:, 0])[:size]]
     found = projected.Sliced().of_subsets(points, subsets, rng=np.random.default_rng(1))
     exact = [measure("sliced", points[rows], points) for rows in subsets]
-    np.testing.assert_allclose(found, exact, rtol=0.005, atol=1e-9)
+    np.testing.assert_allclose(found, exact, rtol=0.005, atol=projection_error(points))
 
 
 def test_forge_reports_the_same_distances_with_and_without_the_short_cut():

@@ -13,6 +13,9 @@ import fairness_adversary as fa
 
 RELEASES = sorted(pinned.HERE.glob("format-*"))
 SEEDED = json.loads((pinned.HERE / "seeded.json").read_text())
+#: Sliced distances project in single precision, so processors differ by up to (d + 2) ε |x|. The
+#: table has 6 standardised columns, so the mean of |x| is at most √6.
+SINGLE_PRECISION = (6 + 2) * 2.0**-23 * 6**0.5
 
 
 def assert_holds(now, then, path=""):
@@ -26,7 +29,8 @@ def assert_holds(now, then, path=""):
         for position, pair in enumerate(zip(now, then, strict=True)):
             assert_holds(*pair, f"{path}/{position}")
     else:
-        assert now == (pytest.approx(then, 1e-5) if isinstance(then, float) else then), path
+        close = {"abs": SINGLE_PRECISION} if "/distances/" in path else {"rel": 1e-5}
+        assert now == (pytest.approx(then, **close) if isinstance(then, float) else then), path
 
 
 @pytest.mark.parametrize("name", SEEDED)
