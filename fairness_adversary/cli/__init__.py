@@ -6,4 +6,5 @@ from fairness_adversary.cli.running import app
 
 
 def main() -> None:
-    run_to_the_end(lambda: app(prog_name="fairness-adversary"))
+    # On Windows, click would turn a label such as "?" into the names of the files that it matches.
+    run_to_the_end(lambda: app(prog_name="fairness-adversary", windows_expand_args=False))

@@ -2,14 +2,19 @@
 
 import inspect
 import json
+import os
+import signal
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import typer.core
 import typer.main
 from typer.testing import CliRunner
 
 import fairness_adversary as fa
-from fairness_adversary.cli import app
+from fairness_adversary.cli import app, main
 
 ENGAGEMENT = """
 group = ["sex"]
@@ -93,3 +98,16 @@ def test_a_message_names_the_keyword_in_python_and_the_flag_in_the_command(run, 
     with pytest.raises(fa.InputError, match=r"^min_share must"):
         fa.assess(lending, min_share=2)
     assert "Error: --min-share must" in run("assess loans.csv --min-share 2").stderr
+
+
+def test_a_wildcard_stays_a_label_on_windows(loans_csv, monkeypatch, capsys):
+    monkeypatch.chdir(loans_csv.parent)
+    Path("x").touch()
+    roles = ["--group", "sex", "--decision", "decision", "--favorable", "approved"]
+    words = ["assess", "loans.csv", *roles, "--json", "--title", "?"]
+    monkeypatch.setattr(sys, "argv", ["fairness-adversary", *words])
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(SystemExit):
+        main()
+    assert json.loads(capsys.readouterr().out)["cover"]["title"] == "?"
