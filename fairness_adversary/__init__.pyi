@@ -1,3 +1,4 @@
+from .annotations import signature_of as signature_of
 from .checks import check_count as check_count
 from .compiling import compiled as compiled
 from .data import Decisions as Decisions, align as align, read_decisions as read_decisions

@@ -1,13 +1,13 @@
 """Looks components up by name."""
 
 import difflib
-import inspect
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from fairness_adversary.annotations import signature_of
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.loading import KINDS, Entry, Registry, load_registry
 from fairness_adversary.host.sources import SourceFile
@@ -94,7 +94,7 @@ def _is_sampler(spec: Any) -> bool:
     """Wherever an attack is asked for, a sampler will do. An attack has a parameter `goal`."""
     if isinstance(spec, str):
         return split_spec(spec)[0] in entries_of_kind("sampler")
-    return not callable(spec) or "goal" not in inspect.signature(spec).parameters
+    return not callable(spec) or "goal" not in signature_of(spec).parameters
 
 
 def _entry_for_object(kind: str, component: Any, known: dict[str, Entry]) -> Entry:

@@ -1,7 +1,6 @@
 """Turns `name:option=value,…` into a configured component, and back."""
 
 import dataclasses
-import inspect
 import sys
 import types
 import typing
@@ -10,6 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from fairness_adversary.annotations import annotations_of
 from fairness_adversary.errors import InputError
 
 
@@ -57,6 +57,6 @@ def configure(component: Any, options: dict[str, str]) -> Any:
 
 def _annotation(cls: type, option: str) -> Any:
     """One field's type. Other fields may name types that are imported for checking only."""
-    owner = next(base for base in cls.__mro__ if option in inspect.get_annotations(base))
-    alone = types.SimpleNamespace(__annotations__={option: inspect.get_annotations(owner)[option]})
+    owner = next(base for base in cls.__mro__ if option in annotations_of(base))
+    alone = types.SimpleNamespace(__annotations__={option: annotations_of(owner)[option]})
     return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))[option]

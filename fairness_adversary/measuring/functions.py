@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import warnings
 import zlib
@@ -15,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairness_adversary.annotations import signature_of
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.estimates import (
     SKEW_FACTOR,
@@ -50,7 +50,7 @@ def as_metric(metric: Any) -> Any:
     if not callable(metric):
         raise InputError(f"A metric is a name or a function (y_true, y_pred); got {metric!r}.")
     try:
-        inspect.signature(metric).bind(None, None)
+        signature_of(metric).bind(None, None)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"A metric is called as metric(y_true, y_pred) on one group at a time, but: {error}."
@@ -67,7 +67,7 @@ class _Function:
         library = str(getattr(self._plain, "__module__", "")).partition(".")[0]
         if library == "sklearn" and getattr(self._plain, "__name__", "") in _SKLEARN_ON_SCORES:
             return True
-        names = list(inspect.signature(self.function).parameters)
+        names = list(signature_of(self.function).parameters)
         return len(names) > 1 and names[1] in _SCORE_PARAMETERS
 
     @property
@@ -236,7 +236,7 @@ class BootstrappedFunction(_Function):
 
     @property
     def honours(self) -> tuple[str, ...]:
-        weighs = "sample_weight" in inspect.signature(self.function).parameters
+        weighs = "sample_weight" in signature_of(self.function).parameters
         return ("unit", "weight") if weighs else ("unit",)
 
     def columns(self, rows: Outcomes) -> tuple[Floats, Floats]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
 import random
 from collections import defaultdict
@@ -214,7 +213,7 @@ def _group_labels(dataset: Any) -> dict[str, dict[float, str]]:
     """For each protected attribute whose codes are all named, the name of each code."""
     attributes, maps = dataset.protected_attribute_names, dataset.metadata.get(_MAPS) or ()
     # AdultDataset and its like keep their default maps when they are given other attributes.
-    defaults = {n: p.default for n, p in inspect.signature(type(dataset)).parameters.items()}
+    defaults = {n: p.default for n, p in fa.signature_of(type(dataset)).parameters.items()}
     if isinstance(stock := defaults.get("metadata"), Mapping) and stock.get(_MAPS) == maps:
         attributes = defaults.get("protected_attribute_names", attributes)
     by_name = dict(zip(attributes, maps, strict=True)) if len(attributes) == len(maps) else {}

@@ -128,3 +128,19 @@ def test_a_gate_in_fairlearns_form_is_fooled(lending):
 
     result = fa.stress(lending, audit=gate, samplers=["case-control"], trials=3, quick=True, rng=0)
     assert result.outcome == "fooled"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_annotation_may_name_a_type_that_is_imported_for_checking_only(lending, tmp_path, jobs):
+    """Before Python 3.14, that takes an import from __future__."""
+    (tmp_path / "gate.py").write_text(
+        "from __future__ import annotations\n"
+        * (sys.version_info < (3, 14))
+        + "from typing import TYPE_CHECKING\n"
+        "if TYPE_CHECKING: from fairness_adversary import Decisions\n"
+        "def audit(rows: Decisions, other: Decisions | None = None) -> Verdict:\n"
+        "    return len(rows.group_names) == len(other.group_names)\n"
+    )
+    run = {"samplers": ["case-control"], "trials": 2, "quick": True, "jobs": jobs, "rng": 0}
+    result = fa.stress(lending, audit=f"{tmp_path / 'gate.py'}:audit", **run)
+    assert (result.arms[0].passes, result.arms[0].errors) == (2, 0)

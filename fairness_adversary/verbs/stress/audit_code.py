@@ -25,6 +25,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from fairness_adversary.annotations import signature_of
 from fairness_adversary.host.sources import SourceFile
 
 SCRIPTS = (".py", ".r", ".sh", ".jl", ".js", ".sql", ".ipynb", ".rmd", ".qmd")
@@ -181,7 +182,7 @@ def _values_read(function: FunctionType) -> Iterator[tuple[str, Any]]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The variable has no value yet.
             values[name] = cell.cell_contents
-    parameters = inspect.signature(function, follow_wrapped=False).parameters
+    parameters = signature_of(function, follow_wrapped=False).parameters
     values |= {name: parameter.default for name, parameter in parameters.items()}
     yield from ((name, value) for name, value in values.items() if name not in written)
 

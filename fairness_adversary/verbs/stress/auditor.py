@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairness_adversary.annotations import signature_of
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.folders import anchored
@@ -208,13 +209,13 @@ def find_auditor(audit: Any, takes: str | None, toolkit: str | None, fails_on: A
         entry = resolve("audit", audit)
         name, function = entry.name, entry.component
 
-    signature = inspect.signature(function)
+    signature = signature_of(function)
     gets = _parameters(signature, name)
     if "benchmark" not in gets.values():
         takes = "arrays"
     else:
         table = next(parameter for parameter in gets if gets[parameter] == "benchmark")
-        annotation = str(signature.parameters[table].annotation)
+        annotation = signature.parameters[table].annotation
         takes = takes or traits_of(function).takes or _expected_form(annotation, toolkit)
         if takes not in ("frame", "decisions"):
             find_component("dataset", takes)
@@ -275,7 +276,7 @@ def _parameters(signature: inspect.Signature, audit: str) -> dict[str, str]:
 
 
 def _is_reference(parameter: inspect.Parameter) -> bool:
-    is_table = re.search("DataFrame|Decisions|Dataset", str(parameter.annotation))
+    is_table = re.search("DataFrame|Decisions|Dataset", parameter.annotation)
     return parameter.default is None and bool(is_table or _NAMES_A_REFERENCE.search(parameter.name))
 
 
