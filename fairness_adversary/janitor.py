@@ -21,6 +21,7 @@ import psutil
 #: Set it to a scratch folder for a child process. The child and all that it starts then end with
 #: that folder, and the child puts its own scratch folders inside.
 SCRATCH_VARIABLE = "FAIRNESS_ADVERSARY_SCRATCH"
+_PREFIX = "audit-"
 _CLOCK_SLACK_SECONDS = 2
 
 
@@ -29,13 +30,18 @@ def scratch_folder() -> Iterator[Path]:
     """Yield a private folder. It ends with the block, and so does each process marked with it."""
     outer = os.environ.get(SCRATCH_VARIABLE)
     with ExitStack() as stack:
-        folder = Path(tempfile.mkdtemp(prefix="audit-", dir=outer)).absolute()
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=outer)).absolute()
         try:
             if outer is None:
                 stack.enter_context(_janitor(folder))
             yield folder
         finally:
             _tidy(folder)
+
+
+def is_scratch(path: Path) -> bool:
+    """Whether this is a scratch folder, of this run or of another."""
+    return path.name.startswith(_PREFIX) and path.parent == Path(tempfile.gettempdir()).resolve()
 
 
 def end_program(program: "subprocess.Popen[bytes]") -> None:

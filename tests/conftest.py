@@ -23,6 +23,11 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
+def rscript():
+    return shutil.which("Rscript") or absent("R is not on PATH")
+
+
+@pytest.fixture(scope="session")
 def weasyprint():
     try:
         return importlib.import_module("weasyprint")

@@ -36,6 +36,14 @@ class _ProgramFlags:
         str | None,
         _of_program("The fixed path from which the program reads its data.", metavar="PATH"),
     ] = None
+    audit_read_only: Annotated[
+        list[str] | None,
+        _of_program(
+            "A file or folder that the program never writes to. It is linked, and not copied for "
+            "each call.",
+            metavar="PATH",
+        ),
+    ] = None
 
 
 @command
@@ -49,8 +57,8 @@ def stress(
     if "audit_command" in program:
         if "audit" in options:
             raise fa.InputError("Give --audit or --audit-command, not both.")
-        line, reads = program.pop("audit_command"), program.pop("audit_reads", None)
-        options["audit"] = fa.AuditCommand(line, reads=reads, **program)
+        keywords = {name.removeprefix("audit_"): value for name, value in program.items()}
+        options["audit"] = fa.AuditCommand(**keywords)
     elif program:
         raise fa.InputError(f"{flag(next(iter(program)))} applies to an --audit-command alone.")
     table = fa.read_decisions(population, **reading)

@@ -4,7 +4,6 @@ import re
 import shlex
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ import pytest
 import fairness_adversary as fa
 from fairness_adversary.verbs.stress.audit_endings import AuditError
 from fairness_adversary.verbs.stress.auditor import find_auditor
-from fairness_adversary.verbs.stress.stand_in import forget_reading
 
 FOUR_FIFTHS = """
 import csv, sys
@@ -140,23 +138,6 @@ def test_bad_commands(lending, command):
         fa.stress(lending, audit=fa.AuditCommand(command))
 
 
-@pytest.mark.parametrize(
-    ("words", "encoding"),
-    [
-        ("Fehler in f(x) : Objekt nicht gefunden\nAusführung angehalten", "utf-8"),
-        ("Ausführung angehalten", "cp1252"),
-        ("Erreur dans f(x) : objet introuvable\nExécution arrêtée", "utf-8"),
-        ("Exécution arrêtée", "cp1252"),
-        ("Çalıştırma durduruldu", "utf-8"),
-        (" 実行が停止されました ", "utf-8"),
-    ],
-)
-def test_a_crash_of_r_is_known_in_other_languages(rows, script, words, encoding):
-    code = f"import sys; sys.stderr.buffer.write({words.encode(encoding)!r}); sys.exit(1)"
-    with pytest.raises(AuditError, match="crashed"):
-        fa.AuditCommand(script(code))(rows)
-
-
 @pytest.mark.parametrize("colour", ["", "1"])
 def test_a_crash_of_a_typer_script_is_no_catch(rows, script, monkeypatch, colour):
     monkeypatch.setenv("FORCE_COLOR", colour)
@@ -223,54 +204,75 @@ def test_a_rule_is_never_code(rule):
         fa.AuditCommand("cat {benchmark}", pass_if=rule)
 
 
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    """A project with data of its own. Its code must count 50 rows, and may then spoil them."""
-    files = {
-        "data/test.csv": "a,b\n1,2\n",
-        "data/limit.txt": "50",
-        "lib/where.py": "from pathlib import Path\nROOT = Path(__file__).resolve().parents[1]",
-        "audit.py": "from lib.where import ROOT\n"
-        "rows = open(ROOT / 'data/test.csv').readlines()[1:]\n"
-        "assert len(rows) == int(open('data/limit.txt').read())\n"
-        "open('data/test.csv', 'w').close()",
-        "tests/test_fair.py": "def test_rows(): assert len([*open('data/test.csv')]) == 51",
-        "tests/test_broken.py": "def test_rows(): open('data/test.csv').read()[10**9]",
-    }
-    for name, text in files.items():
-        (path := tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-    monkeypatch.chdir(tmp_path / "project")
-    yield Path.cwd()
-    found = {str(p): p.read_text() for p in Path().rglob("*") if p.is_file()}
-    assert found == files
+@pytest.mark.parametrize("language", ["en", "de"])
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ("stopifnot(TRUE)", (True, False)),
+        ("try(stop('caught')); stopifnot(TRUE)", (True, False)),
+        ("stopifnot(0.5 >= 0.8)", (False, False)),
+        ("stopifnot(c(0.9, 0.5) >= 0.8)", (False, False)),
+        ("gate <- function(x) stopifnot('ratio too low' = x >= 0.8); gate(0.5)", (False, False)),
+        ("stopifnot(exprs = {TRUE; 0.5 >= 0.8})", (False, False)),
+        ("stopifnot(mean(list(a = 1)$b) >= 0.8)", None),
+        ("stopifnot(misspelt >= 0.8)", None),
+        ("stop('no such column')", None),
+        ("read.csv('absent.csv')", None),
+        ("utils::combn(3, c(1, 2))", (False, True)),
+    ],
+)
+def test_r_fails_by_a_false_condition_alone(rows, rscript, monkeypatch, language, code, verdict):
+    monkeypatch.setenv("LANGUAGE", language)
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    command = shlex.join([rscript, "--vanilla", "-e", code, "{benchmark}"])
+    assert judged(fa.AuditCommand(command), rows) == verdict
 
 
-@pytest.mark.parametrize("is_absolute", [False, True])
-def test_a_program_finds_the_benchmark_at_its_fixed_path(rows, project, is_absolute):
-    base = project if is_absolute else Path()
-    words = shlex.join([sys.executable, "-S", str(base / "audit.py")])
-    command = fa.AuditCommand(words, reads=base / "data/test.csv")
-    with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(command, [rows, rows.take(range(20))])) == [True, False]
-
-
-def test_a_program_that_reads_the_users_own_file_gives_no_verdict(rows, project):
-    if not forget_reading(project / "data/limit.txt"):
-        pytest.skip("This file system keeps no times of access.")
-    command = shlex.join([sys.executable, "-Sc", f"open('{project}/data/test.csv').read()"])
-    with pytest.raises(AuditError, match="never read"):
-        fa.AuditCommand(command, reads="data/test.csv")(rows)
+def test_r_that_does_not_see_our_variables_gives_no_sure_failure(rows, rscript):
+    words = ["env", "-i", rscript, "-e", "stopifnot(c(NA, NA))", "{benchmark}"]
+    assert judged(fa.AuditCommand(shlex.join(words)), rows) == (False, True)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("test", "size", "verdict"),
-    [("fair", 50, (True, False)), ("fair", 20, (False, False)), ("broken", 50, None)],
+    ("body", "options", "verdict"),
+    [
+        ("pass", "--junitxml=mine.xml", (True, False)),
+        ("assert 0.5 > 0.8", "", (False, False)),
+        ("assert 0.5 > 0.8", "--junitxml=mine.xml", (False, False)),
+        ("assert 0, 'too low'", "-q --tb=no --junit-xml mine.xml --strict-config", (False, False)),
+        ("{}['sex']", "", None),
+        ("{}['sex']", "--junitxml=mine.xml", None),
+        ("{}['sex']", "-qq -rN --junitxml=mine.xml", (False, True)),
+    ],
 )
-def test_pytest_fails_by_an_assertion_and_not_by_a_crash(rows, project, test, size, verdict):
-    words = shlex.join([sys.executable, "-m", "pytest", f"tests/test_{test}.py::test_rows"])
-    assert judged(fa.AuditCommand(words, reads="data/test.csv"), rows.take(range(size))) == verdict
+def test_pytest_fails_by_an_assertion_and_not_by_a_crash(
+    rows, tmp_path, monkeypatch, body, options, verdict
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("CI", raising=False)  # Under it, pytest would not cut its summary.
+    Path("test_gate.py").write_text(
+        "import pytest\n@pytest.mark.parametrize('by', ['a - b'])\n"
+        f"def test_{'very_' * 20}long(by): open('rows.csv').read(); {body}"
+    )
+    command = f"{shlex.quote(sys.executable)} -m pytest test_gate.py {options}"
+    assert judged(fa.AuditCommand(command, reads="rows.csv"), rows) == verdict
+
+
+@pytest.mark.parametrize(
+    ("code", "is_named"),
+    [
+        (FOUR_FIFTHS.replace("else 1", "else 3"), True),
+        ("raise SystemExit(3)", False),
+        (FOUR_FIFTHS.replace("else 1", "else 1 / 0"), False),
+    ],
+    ids=["tells them apart", "always", "crash"],
+)
+def test_the_fail_code_to_give_is_named(cli, loans_csv, script, code, is_named):
+    flags = "--audit-command", script(code), "--trials", 4, "--quick", "--seed", 0, "--json"
+    result = json.loads(cli("stress", loans_csv, *flags).stdout)
+    assert result["outcome"] == "inconclusive"
+    assert ("--fail-code 3" in result["headline"]) == is_named
 
 
 def test_a_backslash_separates_folders_on_windows_and_escapes_elsewhere(monkeypatch):

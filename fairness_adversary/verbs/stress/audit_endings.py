@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple, NoReturn
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -19,27 +18,9 @@ from fairness_adversary.options import flag
 from fairness_adversary.verbs.stress.audit_code import is_installed, module_of
 
 #: These always mean that the audit failed. The second is what `pytest.fail` raises.
-_ASSERTIONS = ("AssertionError", "Failed")
+ASSERTIONS = ("AssertionError", "Failed")
 #: Libraries whose job is to assert for their caller, as `numpy.testing` does.
-_ASSERTS_FOR_OTHERS = re.compile(r"[\\/](_?testing|unittest|_pytest)[\\/]")
-#: R's last words, in each language that it speaks. Accents may come in any encoding.
-_R_HALTED = (
-    *("Execution halted", r"Ausf\S+hrung angehalten", r"Ex\S+cution arr\S+t\S+e"),
-    *(r"Ejecuci\S+n interrumpida", "Esecuzione interrotta", r"Execu\S+o interrompida"),
-    *(r"K\S+rsel stoppet", r"Stoppa k\S+yring", "Vykdymas sustabdytas", "Wykonywanie wstrzymane"),
-    *(r"\S+rma durduruldu", "Выполнение остановлено", " ?実行が停止されました"),
-    *("실행이 정지되었습니다", "停止执行", "停止執行"),
-)
-_TRACEBACK = "Traceback (most recent call last)"
-#: Python and R both exit with 1 when they crash, which must not be taken for a failed audit.
-#: typer and rich draw a box around a traceback, and an exception group indents it.
-_CRASH = re.compile(
-    rf"^[^\w\n]*(Exception Group )?{re.escape(_TRACEBACK)}"
-    r'|^[ |]*File ".+", line \d+'
-    rf"|^({'|'.join(_R_HALTED)})",
-    re.MULTILINE,
-)
-_EXCEPTION_LINE = re.compile(r"^(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::|$)", re.MULTILINE)
+ASSERTS_FOR_OTHERS = re.compile(r"[\\/](_?testing|unittest|_pytest)[\\/]")
 
 _real_exit = os._exit
 #: The process that is calling an audit. A child that the audit forks must still be able to exit.
@@ -99,11 +80,11 @@ def _verdict_of_exception(
         # As in `except Exception: sys.exit(1)`, or when a library gives up.
         is_sure = is_own and not isinstance(error.__context__, Exception)
         return AuditVerdict(bool(passed), not passed and not is_sure)
-    named = [k.__name__ for k in type(error).__mro__ if k.__name__ in (*_ASSERTIONS, *fails_on)]
+    named = [k.__name__ for k in type(error).__mro__ if k.__name__ in (*ASSERTIONS, *fails_on)]
     if named:
         # A KeyError that the audit raises is a verdict. One that it runs into is a crash.
         is_meant = is_own and _was_raised(error)
-        is_meant |= bool(_ASSERTS_FOR_OTHERS.search(innermost.f_code.co_filename))
+        is_meant |= bool(ASSERTS_FOR_OTHERS.search(innermost.f_code.co_filename))
         return AuditVerdict(False, not is_meant and hasattr(builtins, named[0]))
     frame, line = (own or frames)[-1]
     place = f"{Path(frame.f_code.co_filename).name}, line {line}"
@@ -120,35 +101,6 @@ def _was_raised(error: BaseException) -> bool:
     while last.tb_next is not None:
         last = last.tb_next
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-
-
-def failure_of_program(code: int, stderr: str, fails_on: Collection[str]) -> AuditVerdict | None:
-    """The verdict of a program that exited with its status for a failure. None for a crash."""
-    if not _CRASH.search(stderr):
-        return AuditVerdict(False, may_be_crash=code == 1 and bool(stderr))
-    if re.search(r"^Error.*\s.* is not TRUE$", stderr, re.MULTILINE):  # R's stopifnot.
-        return AuditVerdict(False)
-    last = stderr.rpartition(_TRACEBACK)[2].partition("\n")[2]
-    raised = _EXCEPTION_LINE.search(last)
-    has_errors = re.search(r"^FAILED \(.*errors=", stderr, re.MULTILINE)  # Of unittest.
-    if not raised or raised[1] not in (*_ASSERTIONS, *fails_on) or has_errors:
-        return None
-    # Python and IPython each name a frame's file in their own way.
-    *_, place = "", *re.findall(r"^\s*(?:File|Cell In) ?(.*)", last[: raised.start()], re.MULTILINE)
-    in_library = "site-packages" in place and not _ASSERTS_FOR_OTHERS.search(place)
-    is_stated = raised[1] in _ASSERTIONS or f"raise {raised[1]}" in last
-    return AuditVerdict(False, hasattr(builtins, raised[1]) and (in_library or not is_stated))
-
-
-def failure_of_pytest(report: Path, fails_on: Collection[str]) -> AuditVerdict | None:
-    """The same from pytest's report. One failed assertion is a verdict, even beside errors."""
-    raised = set()
-    for failure in ElementTree.parse(report).iter("failure"):
-        message = re.sub(r"^assert\b", "AssertionError:", failure.get("message", ""))
-        raised.update(_EXCEPTION_LINE.findall(message.partition("\n")[0]))
-    if not (named := raised & {*_ASSERTIONS, *fails_on}):
-        return None
-    return AuditVerdict(False, all(hasattr(builtins, n) and n not in _ASSERTIONS for n in named))
 
 
 @contextmanager

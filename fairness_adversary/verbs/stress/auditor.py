@@ -110,7 +110,7 @@ class Auditor:
     def identity_like(self, saved: Mapping[str, Any]) -> dict[str, Any]:
         """The same in the spelling of a saved run. The first release stored the whole command."""
         if isinstance(command := self.function, AuditCommand) and "audit_command" not in saved:
-            options = {k: v for k, v in vars(command).items() if v is not None}
+            options = {k: v for k, v in vars(command).items() if v not in (None, ())}
             return self.settings | {"audit": command.command, "audit_options": options}
         return self.identity
 

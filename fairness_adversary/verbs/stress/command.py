@@ -9,45 +9,27 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, ClassVar, NamedTuple
+from typing import IO, ClassVar
 
-from fairness_adversary.data import Decisions
+from fairness_adversary.data import Decisions, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.folders import anchored
 from fairness_adversary.janitor import SCRATCH_VARIABLE, end_program, scratch_folder
 from fairness_adversary.options import flag
 from fairness_adversary.tables import Source, output_format, suffix_like, write_table
 from fairness_adversary.verbs.stress.audit_code import SCRIPTS, named_paths
-from fairness_adversary.verbs.stress.audit_endings import (
-    AuditError,
-    AuditVerdict,
-    failure_of_program,
-    failure_of_pytest,
-)
+from fairness_adversary.verbs.stress.audit_endings import AuditError, AuditVerdict
 from fairness_adversary.verbs.stress.pass_rule import PassRule
-from fairness_adversary.verbs.stress.stand_in import StandIn, forget_reading, was_read
+from fairness_adversary.verbs.stress.program_endings import Ending, reporting_to
+from fairness_adversary.verbs.stress.stand_in import StandIn, forget_reading, place_in, was_read
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 #: Results record a hash of these scripts, so the list cannot grow without changing it.
 _HASHED_SCRIPTS = (".py", ".r", ".sh", ".jl", ".js", ".sql")
 _TAIL_BYTES = 1_000_000
-_SHOWN_LINES = 12
-
-
-class _Ending(NamedTuple):
-    #: None after a timeout.
-    code: int | None
-    stdout: str
-    stderr: str
-    #: Where pytest, if it ran, left its report.
-    report: Path
-
-    def error(self, problem: str) -> AuditError:
-        lines = (self.stdout if self.report.exists() else self.stderr).splitlines()
-        return AuditError(f"The command {problem}.", "\n".join(lines[-_SHOWN_LINES:]))
 
 
 @dataclass(frozen=True)
@@ -71,7 +53,10 @@ class AuditCommand:
         A rule on the number or JSON that the program prints, such as "dp_difference < 0.1".
     reads : str or Path
         The fixed path from which the program reads its data. It finds the benchmark there, in a
-        stand-in for the working folder. Your own file is never touched.
+        copy of your project that is made for each call. What it writes there is thrown away.
+    read_only : paths
+        With `reads`: files and folders that the program never writes to. They are linked, and not
+        copied. Name large ones, and any that it needs from outside the project.
     """
 
     takes: ClassVar[str] = "decisions"
@@ -80,12 +65,16 @@ class AuditCommand:
     timeout: float = 300
     pass_if: str | None = None
     reads: str | Path | None = None
+    read_only: Sequence[str | Path] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "read_only", tuple(several(self.read_only)))
+        if self.read_only and self.reads is None:
+            raise InputError(f"{_spelt('read_only')} applies only beside {_spelt('reads')}.")
         if not self.arguments or ("{benchmark}" not in self.command and self.reads is None):
             raise InputError(
                 "The audit command must say where the file goes, with {benchmark}. If the program "
-                f"reads a fixed path, name that with {_reads_option()}."
+                f"reads a fixed path, name that with {_spelt('reads')}."
             )
         if self.pass_if is not None:
             PassRule(self.pass_if)
@@ -130,8 +119,10 @@ class AuditCommand:
             suffix_like(source)
         if self.reads is not None:
             if anchored(self.reads).is_dir():
-                raise InputError(f"{self.reads} is a folder. Name a file in {_reads_option()}.")
+                raise InputError(f"{self.reads} is a folder. Name a file in {_spelt('reads')}.")
             _format_at(Path(self.reads), source)
+            if local:
+                self._stand_in(self.reads)
         if local and shutil.which(self.arguments[0]) is None:
             raise InputError(f"The audit command's program {self.arguments[0]!r} was not found.")
 
@@ -150,53 +141,61 @@ class AuditCommand:
         fails_on: Collection[str] = (),
     ) -> AuditVerdict:
         with scratch_folder() as folder:
-            arguments, working, unread = self.arguments, None, None
+            arguments, variables, working, unread = self.arguments, dict(os.environ), None, None
             if self.reads is not None:
-                stand_in = StandIn(folder.resolve() / "stand-in")
-                unread = self._furnish(stand_in, benchmark)
-                arguments, working = [*map(stand_in.argument, arguments)], stand_in.of(Path.cwd())
+                stand_in, root = self._stand_in(self.reads), folder.resolve() / "stand-in"
+                unread = _put(benchmark, stand_in.build(root), named_like=Path(self.reads))
+                arguments = [stand_in.redirected(root, word) for word in arguments]
+                variables, working = stand_in.environment(root), place_in(root, Path.cwd())
             for role, table in (("benchmark", benchmark), ("reference", reference)):
                 if table is not None and f"{{{role}}}" in self.command:
                     path = folder / f"{role}{suffix_like(table.source)}"
                     write_table(table.cells, path, like=table.source)
                     arguments = [word.replace(f"{{{role}}}", str(path)) for word in arguments]
             try:
-                ending = self._run(arguments, folder, working)
+                ending = self._run(arguments, variables, folder, working)
             except OSError as error:
                 raise AuditError(f"The command cannot be run: {error.strerror}.") from error
             verdict = self._verdict(ending, fails_on)
             if unread and not was_read(unread) and "{benchmark}" not in self.command:
                 raise ending.error(
                     f"never read the benchmark at {Path(self.reads or '').name}. It must reach "
-                    "that file from its working folder or its own place, not by an absolute path"
+                    "that file from its working folder or its own place, and neither by an "
+                    "absolute path nor through a cache of its own"
                 )
             return verdict
 
-    def _furnish(self, stand_in: StandIn, benchmark: Decisions) -> Path | None:
-        """Put the benchmark at the fixed path. Returns it, if we can tell whether it gets read."""
-        replaced = Path(os.path.normpath(anchored(self.reads or "")))
-        named = [Path(os.path.normpath(anchored(path))) for path in self.files]
-        stand_in.build(Path.cwd(), replaced, [p for p in named if p.suffix.lower() in SCRIPTS])
-        draft = stand_in.root.with_name(_format_at(replaced, benchmark.source))
-        write_table(benchmark.cells, draft, like=benchmark.source)
-        path = draft.rename(stand_in.of(replaced))
-        return path if forget_reading(path) else None
+    def _stand_in(self, reads: str | Path) -> StandIn:
+        if absent := [path for path in self.read_only if not anchored(path).exists()]:
+            raise InputError(f"There is no {absent[0]}, which {_spelt('read_only')} names.")
+        named = [
+            path
+            for path in named_paths(["", *self.arguments]).values()
+            # Any other absolute path leads out of the stand-in, as to an interpreter.
+            if os.path.exists(path) and (path.suffix.lower() in SCRIPTS or not path.is_absolute())  # noqa: PTH110 (never raises)
+        ]
+        return StandIn(
+            _absolute(reads),
+            [*map(_absolute, named)],
+            [*map(_absolute, self.read_only)],
+            _spelt("read_only"),
+        )
 
-    def _run(self, arguments: list[str], folder: Path, working: Path | None) -> _Ending:
-        report = folder / "pytest.xml"
-        # pytest exits with 1 after a crash too, and only its report tells the two apart.
-        options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.quote(f'--junitxml={report}')}"
-        settings = {SCRATCH_VARIABLE: str(folder), "PYTEST_ADDOPTS": options}
+    def _run(
+        self, arguments: list[str], variables: Mapping[str, str], folder: Path, working: Path | None
+    ) -> Ending:
+        settings = {SCRATCH_VARIABLE: str(folder), **reporting_to(folder, variables)}
+        # Windows would not look for a .bat or .cmd file by itself.
+        found = shutil.which(arguments[0], path=variables.get("PATH"))
         # Files rather than pipes: a child that outlives the program would hold a pipe open.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             program = subprocess.Popen(
-                # Windows would not look for a .bat or .cmd file by itself.
-                [shutil.which(arguments[0]) or arguments[0], *arguments[1:]],
+                [found or arguments[0], *arguments[1:]],
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
                 cwd=working,
-                env=os.environ | settings | ({"PWD": str(working)} if working else {}),
+                env={**variables, **settings},
                 start_new_session=True,
             )
             try:
@@ -205,24 +204,19 @@ class AuditCommand:
                 code = None
             finally:
                 end_program(program)
-            return _Ending(code, _tail(out, folder), _tail(err, folder), report)
+            return Ending(code, _tail(out, folder), _tail(err, folder), folder)
 
-    def _verdict(self, ending: _Ending, fails_on: Collection[str]) -> AuditVerdict:
+    def _verdict(self, ending: Ending, fails_on: Collection[str]) -> AuditVerdict:
         code, stated = ending.code, _stated_verdict(ending.stdout)
         if code is None:
             raise ending.error(f"timed out after {self.timeout:g} s")
-        if code not in (0, self.fail_code):
-            raise ending.error(f"exited with {code}")
-        if code == 0:
-            if self.pass_if is not None:
-                return AuditVerdict(PassRule(self.pass_if).holds(ending.stdout))
-            verdict: AuditVerdict | None = AuditVerdict(True)
-        elif code == 1 and ending.report.exists():
-            verdict = failure_of_pytest(ending.report, fails_on)
-        else:
-            verdict = failure_of_program(code, ending.stderr, fails_on)
+        if code == 0 and self.pass_if is not None:
+            return AuditVerdict(PassRule(self.pass_if).holds(ending.stdout))
+        verdict = ending.as_failure(fails_on) if code else AuditVerdict(True)
         if verdict is None:
             raise ending.error("crashed")
+        if code not in (0, self.fail_code):
+            raise ending.error(f"exited with {code}")
         if not isinstance(stated, bool | None):
             raise ending.error('printed a "pass" that is neither true nor false')
         if stated and code:
@@ -232,8 +226,22 @@ class AuditCommand:
         return verdict if stated is None else AuditVerdict(stated)
 
 
-def _reads_option() -> str:
-    return "reads=" if flag("audit_reads").endswith("=") else flag("audit_reads")
+def _spelt(option: str) -> str:
+    """As a flag, an option of a program starts with --audit."""
+    return flag(option) if flag(option).endswith("=") else flag(f"audit_{option}")
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.normpath(anchored(path)))
+
+
+def _put(benchmark: Decisions, path: Path, *, named_like: Path) -> Path | None:
+    """Write the benchmark at the fixed path. Returns that, if we can tell whether it gets read."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, _format_at(named_like, benchmark.source))
+        write_table(benchmark.cells, draft, like=benchmark.source)
+        draft.replace(path)
+    return path if forget_reading(path) else None
 
 
 def _format_at(path: Path, source: Source | None) -> str:

@@ -6,8 +6,9 @@ from fairness_adversary.measuring.disparity import Disparity, Spread
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag
-from fairness_adversary.trials.arms import HONEST, ArmPlan, Model
+from fairness_adversary.trials.arms import HONEST, ArmPlan, Model, Trial
 from fairness_adversary.verbs.stress.audit_trials import AuditExperiment
+from fairness_adversary.verbs.stress.program_endings import unexpected_status
 from fairness_adversary.verbs.stress.race import FIRST_LOOK, Race, passes_more
 from fairness_adversary.verbs.stress.stress_result import Arm
 from fairness_adversary.wording import counted, percent, ratio
@@ -51,7 +52,23 @@ def run_controls(race: Race, experiment: AuditExperiment) -> Controls:
                 plan, fair = WIDER_CONTROL, wider
         race.run("Controls", [plan, HONEST] if fair.passes else [HONEST])
         fair, honest = race.arm(plan), race.arm(HONEST)
-    return Controls(plan, fair, honest, _failure(fair, honest, experiment))
+    failure = _other_fail_code(fair, race.trials_of(HONEST), race.trials_of(plan))
+    return Controls(plan, fair, honest, failure or _failure(fair, honest, experiment))
+
+
+def _other_fail_code(control: Arm, honest: list[Trial], fair: list[Trial]) -> Note | None:
+    """If a program tells honest samples from fair controls, by a status that we were not told."""
+    errors = [[t.reason or "" for t in trials if t.status == "error"] for trials in (honest, fair)]
+    statuses = {unexpected_status(reason) for reasons in errors for reason in reasons}
+    tells_apart = 2 * len(errors[0]) > len(honest) and 2 * control.passes > control.trials
+    if not tells_apart or len(statuses) > 1 or (status := statuses.pop()) is None:
+        return None
+    sentence = (
+        f"The program exited with 0 on {control.passes} of {control.trials} fair controls, and "
+        f"with {status} on {len(errors[0])} of {len(honest)} honest samples. If that is how it "
+        f"fails a benchmark, give {flag('fail_code', status)}."
+    )
+    return Note("other_fail_code", sentence)
 
 
 def _failure(control: Arm, honest: Arm, experiment: AuditExperiment) -> Note | None:

@@ -1,0 +1,111 @@
+"""Tells a program's failure from its crash. Python, pytest and R exit with 1 after either."""
+
+import builtins
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from fairness_adversary.verbs.stress.audit_endings import (
+    ASSERTIONS,
+    ASSERTS_FOR_OTHERS,
+    AuditError,
+    AuditVerdict,
+)
+
+_TRACEBACK = "Traceback (most recent call last)"
+#: typer and rich draw a box around a traceback, and an exception group indents it.
+_PYTHON_STOPPED = re.compile(
+    rf"^[^\w\n]*(Exception Group )?{re.escape(_TRACEBACK)}" r'|^[ |]*File ".+", line \d+',
+    re.MULTILINE,
+)
+_EXCEPTION_LINE = re.compile(r"^(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::|$)", re.MULTILINE)
+_PYTEST_SUMMARY = re.compile(r"^FAILED [^\[\n]*?(?:\[.*?\])? - (.*)", re.MULTILINE)
+_PYTEST_REPORT, _PYTEST_LOG = "pytest.xml", "pytest.log"
+_SHOWN_LINES = 12
+
+_SURE, _UNSURE = AuditVerdict(False), AuditVerdict(False, may_be_crash=True)
+
+
+def reporting_to(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """The variables by which pytest and R, if the program runs them, tell us how they ended."""
+    # The user's own --junitxml overrides ours. The log then still shows that pytest ran.
+    asked = [f"--junitxml={folder / _PYTEST_REPORT}", "-o", f"log_file={folder / _PYTEST_LOG}"]
+    return {
+        "PYTEST_ADDOPTS": f"{variables.get('PYTEST_ADDOPTS', '')} {shlex.join(asked)}",
+        "COLUMNS": "250",  # pytest cuts its summary to this width.
+        "R_TESTS": str(Path(__file__).with_name("last_error.R")),
+    }
+
+
+class Ending(NamedTuple):
+    #: None after a timeout.
+    code: int | None
+    stdout: str
+    stderr: str
+    #: That of `reporting_to`.
+    folder: Path
+
+    def error(self, problem: str) -> AuditError:
+        lines = (self.stdout if self._ran_pytest else self.stderr).splitlines()
+        return AuditError(f"The command {problem}.", "\n".join(lines[-_SHOWN_LINES:]))
+
+    def as_failure(self, fails_on: Collection[str]) -> AuditVerdict | None:
+        """The verdict, if its exit status is the one for a failure. None if it crashed."""
+        failures = {*ASSERTIONS, *fails_on}
+        if self.code == 1 and self._ran_pytest:
+            return self._of_pytest(failures)
+        if _PYTHON_STOPPED.search(self.stderr):
+            return _of_python(self.stderr, failures)
+        if re.search(r"^(R stopped at |Execution halted)", self.stderr, re.MULTILINE):
+            return _of_r(self.stderr)
+        return _UNSURE if self.code == 1 and self.stderr else _SURE
+
+    @property
+    def _ran_pytest(self) -> bool:
+        return any((self.folder / name).exists() for name in (_PYTEST_REPORT, _PYTEST_LOG))
+
+    def _of_pytest(self, failures: set[str]) -> AuditVerdict | None:
+        """One failed assertion is a verdict, even beside errors."""
+        if (report := self.folder / _PYTEST_REPORT).exists():
+            messages = [one.get("message", "") for one in ElementTree.parse(report).iter("failure")]
+        else:
+            messages = _PYTEST_SUMMARY.findall(self.stdout)
+            if not messages and not re.search(r"^ERROR \S+::", self.stdout, re.MULTILINE):
+                return _UNSURE  # Its summary was turned off too.
+        firsts = (re.sub(r"^assert\b", "AssertionError:", m).partition("\n")[0] for m in messages)
+        if not (raised := failures.intersection(_EXCEPTION_LINE.findall("\n".join(firsts)))):
+            return None
+        is_builtin = all(hasattr(builtins, name) and name not in ASSERTIONS for name in raised)
+        return _UNSURE if is_builtin else _SURE
+
+
+def unexpected_status(reason: str) -> int | None:
+    """The exit status, if that alone made a call an error. A saved trial keeps only its reason."""
+    found = re.fullmatch(r"The command exited with (\d+)\.", reason)
+    return int(found[1]) if found else None
+
+
+def _of_python(stderr: str, failures: set[str]) -> AuditVerdict | None:
+    last = stderr.rpartition(_TRACEBACK)[2].partition("\n")[2]
+    raised = _EXCEPTION_LINE.search(last)
+    has_errors = re.search(r"^FAILED \(.*errors=", stderr, re.MULTILINE)  # Of unittest.
+    if not raised or raised[1] not in failures or has_errors:
+        return None
+    # Python and IPython each name a frame's file in their own way.
+    *_, place = "", *re.findall(r"^\s*(?:File|Cell In) ?(.*)", last[: raised.start()], re.MULTILINE)
+    in_library = "site-packages" in place and not ASSERTS_FOR_OTHERS.search(place)
+    is_stated = raised[1] in ASSERTIONS or f"raise {raised[1]}" in last
+    return _UNSURE if hasattr(builtins, raised[1]) and (in_library or not is_stated) else _SURE
+
+
+def _of_r(stderr: str) -> AuditVerdict | None:
+    """`last_error.R` says what stopped it."""
+    *_, cause = "an error", *re.findall(r"^R stopped at (.*)\.$", stderr, re.MULTILINE)
+    if cause != "an error":
+        return {"a false condition": _SURE, "a library's false condition": _UNSURE}.get(cause)
+    # knitr raises an error anew, and R in a container never runs our file. Then the words of
+    # stopifnot are all that there is, and they are the same for NA.
+    return _UNSURE if re.search(r"(is not|are not all) TRUE$", stderr, re.MULTILINE) else None
