@@ -64,3 +64,4 @@ from .verbs.verify.drawing import draw as draw
 from .verbs.verify.rehearsing import rehearse_verification as rehearse_verification
 from .verbs.verify.verify_result import DrawResult as DrawResult, VerifyResult as VerifyResult
 from .verbs.verify.verifying import verify as verify
+from .verbs.verify.worksheets import worksheets_of as worksheets_of

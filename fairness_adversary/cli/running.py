@@ -71,10 +71,12 @@ def command(verb: Callable[..., "fa.Result"]) -> Callable[..., None]:
     @wraps(verb)
     def run(context: typer.Context, **typed: Any) -> None:
         try:
-            with naming_flags(flags.spellings):
+            with naming_flags(flags.spellings), contextlib.ExitStack() as locks:
                 given = flags.given(context, typed)
                 common, cover = _CommonFlags(**given.pop("common")), given.pop("cover")
-                page = _page(verb.__name__, flags.files(typed), common, cover)
+                outputs, inputs = flags.files(typed)
+                _reserve(verb.__name__, outputs, inputs, locks)
+                page = _page(verb.__name__, inputs, common, cover)
                 if common.plugin:  # It may change the working folder before these are used.
                     given = _anchored(given)
                 with _computing(), fa.use_plugins(*common.plugin or []):
@@ -108,20 +110,28 @@ def command(verb: Callable[..., "fa.Result"]) -> Callable[..., None]:
     return app.command(cls=StrictCommand)(run)
 
 
-def _page(
-    name: str, files: tuple[dict[str, Path], list[Path]], common: _CommonFlags, cover: Keywords
-) -> Callable[["fa.Result"], None] | None:
-    """Check the run's outputs before any work. Returns what writes the page, if there is one."""
-    from fairness_adversary.tables import Output, PageFile, provenance_path
+def _reserve(
+    name: str, outputs: dict[str, Path], inputs: list[Path], locks: contextlib.ExitStack
+) -> None:
+    """Check the run's outputs before any work, and keep other commands from them until it ends."""
+    from fairness_adversary.tables import Output, provenance_path
 
-    outputs, inputs = files
     for spelt, path in outputs.items():
         others = [
             p for s, one in outputs.items() if s != spelt for p in (one, provenance_path(one))
         ]
         if anchored(path).resolve() in (anchored(other).resolve() for other in others):
             raise fa.InputError(f"{spelt} {path} would replace another file of this run.")
-        Output(path, name, inputs=inputs).check_place()
+        (output := Output(path, name, inputs=inputs)).check_place()
+        locks.enter_context(output.locked())
+
+
+def _page(
+    name: str, inputs: list[Path], common: _CommonFlags, cover: Keywords
+) -> Callable[["fa.Result"], None] | None:
+    """What writes the page, if there is one. What could not be written is refused now."""
+    from fairness_adversary.tables import PageFile
+
     if common.short and name not in ("assess", "report"):
         raise fa.InputError(
             "--short is the short form of a bias audit: give it to assess or report."
@@ -147,6 +157,8 @@ def _page(
 def _anchored(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _anchored(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_anchored, value))
     return anchored(value) if isinstance(value, Path) else value
 
 

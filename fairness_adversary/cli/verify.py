@@ -17,8 +17,6 @@ from fairness_adversary.options import declared
 from fairness_adversary.verbs.verify.verify_options import DrawOptions, VerifyOptions
 
 _OF_FORMAT = ("sheet", "encoding", "header")
-#: These describe one file, so they are not handed on from the roster to the checked rows.
-_OF_ONE_FILE = (*_OF_FORMAT, "features", "ignore", "score")
 _OF_GROUPS = ("group", "keep_groups", "cut", "literal")
 
 
@@ -33,14 +31,14 @@ def draw(
     out: Annotated[
         Path | None,
         typer.Option(
-            help="The request; the suffix sets the format. A later round adds ids to it. Without "
-            "it, draw only shows what the audit would cost."
+            help="The request; the suffix sets the format. Once you have edited it, a later round "
+            "goes into a file beside it. Without it, draw only shows what the audit would cost."
         ),
     ] = None,
 ) -> Any:
     """Which rows must I ask for?"""
     from fairness_adversary.tables import TableFile
-    from fairness_adversary.verbs.verify.rounds import stored_request
+    from fairness_adversary.verbs.verify.worksheets import save_request, stored_request
 
     earlier = stored_request(out) if out else None
     if out is None:
@@ -55,43 +53,39 @@ def draw(
         print("To draw the request, add --out FILE.", file=sys.stderr)
         return result
     result = replace(result, reading=reading, roster_path=str(roster))
-    print(f"Wrote {out} and {result.save(out, overwrite=overwrite)}.", file=sys.stderr)
+    saved = save_request(result, out, overwrite=overwrite)
+    if saved.discarded:
+        print(f"Moved the earlier files to {saved.discarded}.", file=sys.stderr)
+    written = " and ".join(str(path) for path in (saved.worksheet, saved.provenance) if path)
+    print(f"Wrote {written}.", file=sys.stderr)
     return result
 
 
 @command
 def verify(
     checked: Annotated[
-        Path, typer.Argument(help="A file with what was found for the requested ids.")
+        list[Path], typer.Argument(help="The files with what was found, for all rounds.")
     ],
     options: Annotated[Keywords, VerifyOptions],
     reading: OptionalReading,
 ) -> Any:
     """Does the whole population clear the bar? The question, counts and columns are draw's."""
-    from fairness_adversary.verbs.verify.rounds import open_request
+    from fairness_adversary.verbs.verify.checked_rows import CheckedRows
+    from fairness_adversary.verbs.verify.roster import Roster
+    from fairness_adversary.verbs.verify.worksheets import open_request
 
     drawn = open_request(options["request"])
     stored = _over({"id": drawn.id_column}, drawn.reading)
     # This settles a doubt about a label, and changes no claim.
     settling = {name: reading[name] for name in ("literal",) if name in reading}
-    roster = _read_roster(options["roster"], stored | settling)
-    reading = {name: one for name, one in stored.items() if name not in _OF_ONE_FILE} | reading
-    if not {"group", "decision"} <= reading.keys():
-        raise fa.InputError("Name the checked rows' columns with --group and --decision.")
-    known = options.get("known")
-    tables = {
+    roster = Roster.of(_read_roster(options["roster"], stored | settling))
+    known, columns = options.get("known"), stored | reading
+    tables: Keywords = {
         "roster": roster,
-        "totals": _read_totals(options.get("totals"), reading),
-        "known": known and _read_ids(known, {"id": reading["id"]}),
+        "totals": _read_totals(options.get("totals"), columns),
+        "known": known and _read_ids(known, {"id": columns["id"]}),
     }
-    try:  # A blank decision is a withheld one.
-        found = _read(checked, reading | {"drop_undecided": True})
-    except fa.InputError as error:
-        raise fa.InputError(
-            f"{error} The checked rows need each record's groups and decision, as you found them "
-            "at the source."
-        ) from None
-    return fa.verify(found, **options | tables)
+    return fa.verify(CheckedRows.read(checked, roster, drawn, reading), **options | tables)
 
 
 def _over(stored: Mapping[str, Any], given: Mapping[str, Any]) -> Keywords:
@@ -99,17 +93,14 @@ def _over(stored: Mapping[str, Any], given: Mapping[str, Any]) -> Keywords:
     return {name: value for name, value in {**stored, **given}.items() if name in names}
 
 
-def _read(path: Path, reading: Keywords) -> "fa.Decisions":
-    """--count names a column of the totals alone."""
-    return fa.read_decisions(path, **reading | {"count": None})
-
-
 def _read_roster(path: Path, reading: Keywords) -> Any:
     if "id" not in reading:
         raise fa.InputError("Name the roster's id column with --id.")
     if "decision" in reading and "group" not in reading:
         raise fa.InputError("A roster with a --decision needs a --group too.")
-    return _read(path, reading) if "group" in reading else _read_ids(path, reading)
+    if "group" not in reading:
+        return _read_ids(path, reading)
+    return fa.read_decisions(path, **reading | {"count": None})  # That is a column of the totals.
 
 
 def _read_ids(path: Path, reading: Keywords) -> Any:

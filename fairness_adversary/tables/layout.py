@@ -87,7 +87,7 @@ def find_body(grid: pd.DataFrame, header: Sequence[str] | None, cells: pd.DataFr
             said = f"Left out the last row, a summary marked {quoted(label)}."
             notes.append(Note("total_left_out", said))
     body = cells if keep.all() else cells[keep].reset_index(drop=True)
-    form = {"blank_rows": blank, "has_header": header is not None, "header": tuple(names)}
+    form = {"blank_rows": blank, "has_header": header is not None}
     return Table([(name, body[at]) for at, name in columns.items()], notes, form)
 
 

@@ -2,7 +2,8 @@
 
 A file is replaced only if it is the same command's own earlier output, unedited. A page and a
 provenance file prove that by a seal: the command's name, and a checksum of their own text. A table
-proves it by the checksum in its provenance file. An input is never replaced.
+proves it by the checksum in its provenance file. An input is never replaced. While one command
+writes a file, a second is refused.
 """
 
 import hashlib
@@ -10,7 +11,8 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,9 +24,10 @@ from fairness_adversary.folders import anchored
 from fairness_adversary.options import flag
 from fairness_adversary.tables.names import naming
 from fairness_adversary.tables.source import Source, permissions
-from fairness_adversary.tables.write import check_inert, output_format, table_bytes, with_rows
+from fairness_adversary.tables.write import check_inert, output_format, table_bytes
 
 _BLANK = b"0" * 64
+_LONGEST_LOCK_NAME = 60
 
 
 def provenance_path(table: str | Path) -> Path:
@@ -66,6 +69,30 @@ class Output:
             problem = f"cannot be written: {error.strerror}"
         raise InputError(f"{self.path} {problem}.")
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other commands from writing this file. The lock ends with us, even after a kill."""
+        from filelock import FileLock, Timeout
+
+        Output(self.path, self.command).check_place()  # filelock would make a missing folder.
+        path = self.target.with_name(f".{self.target.name[:_LONGEST_LOCK_NAME]}.lock")
+        lock = FileLock(path, is_singleton=True)  # So that a block may lie within another.
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Another command is writing {self.path}. Wait for it, or choose another name."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be locked: {error.strerror}.") from error
+        try:
+            yield
+        finally:
+            if lock.lock_counter == 1:
+                with suppress(OSError):  # filelock never takes a removed file for the lock.
+                    path.unlink()
+            lock.release()
+
     def put(self, content: bytes, *beside: tuple["Output", bytes]) -> None:
         """Write whole or not at all, and the files `beside` too, without asking what they hold."""
         # Not in a temporary folder: a rename is atomic only within one file system, and on
@@ -73,10 +100,11 @@ class Output:
         files = [(self, content), *beside]
         drafts = [file.target.with_name(f".partial-{secrets.token_hex(8)}") for file, _ in files]
         try:
-            for (file, data), draft in zip(files, drafts, strict=True):
-                file._write_draft(draft, data)
-            for (file, _), draft in zip(files, drafts, strict=True):
-                draft.replace(file.target)
+            with self.locked():
+                for (file, data), draft in zip(files, drafts, strict=True):
+                    file._write_draft(draft, data)
+                for (file, _), draft in zip(files, drafts, strict=True):
+                    draft.replace(file.target)
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror}.") from error
         finally:
@@ -156,21 +184,26 @@ class TableFile(Output):
     ) -> Path:
         """Write the cells in the form of `like`. Returns the provenance file."""
         self.check(frame, like)
-        with naming(Path(self.path)):
-            content = table_bytes(frame, self.path, like)
-        return self._put_both(content, provenance, is_own=True)
+        content = self._bytes(frame, like)
+        self.put(content, self._provenance(provenance, _sha256(content)))
+        return provenance_path(self.path)
 
-    def add_rows(self, frame: pd.DataFrame, provenance: Mapping[str, Any]) -> Path:
-        """Put rows below those in the file, which keeps all that anyone did to it.
+    def write_alone(self, frame: pd.DataFrame) -> None:
+        """Write a table that another table's provenance file speaks for."""
+        self.check(frame)
+        self.put(self._bytes(frame, None))
 
-        The provenance file is replaced, so the caller must have read it and found it its own.
+    def amend(self, provenance: Mapping[str, Any]) -> None:
+        """Replace the provenance of an edited table, which stays as it is.
+
+        It then holds no checksum, so that no later write takes the table for ours.
         """
-        self.check_place()
-        self._beside.check_place()
-        check_inert(frame, self.path, None)
-        content = with_rows(self.target, frame) if len(frame) else self._content()
-        # An edited table stays edited, or a later write would take it for ours and replace it.
-        return self._put_both(content, provenance, is_own=self.is_own())
+        beside, content = self._provenance(provenance, None)
+        beside.put(content)
+
+    def _bytes(self, frame: pd.DataFrame, like: Source | None) -> bytes:
+        with naming(Path(self.path)):
+            return table_bytes(frame, self.path, like)
 
     @property
     def _beside(self) -> Output:
@@ -179,14 +212,11 @@ class TableFile(Output):
     def _has_own_provenance(self) -> bool:
         return _is_sealed(self._beside._content(), f"{self.command} provenance")
 
-    def _put_both(self, content: bytes, provenance: Mapping[str, Any], *, is_own: bool) -> Path:
-        label = f"{self.command} provenance"
-        proof = {"table_sha256": _sha256(content) if is_own else None, "seal": _blank_seal(label)}
-        text = json.dumps({**provenance, **proof}, indent=2, allow_nan=False) + "\n"
+    def _provenance(self, content: Mapping[str, Any], checksum: str | None) -> tuple[Output, bytes]:
+        proof = {"table_sha256": checksum, "seal": _blank_seal(f"{self.command} provenance")}
+        text = json.dumps({**content, **proof}, indent=2, allow_nan=False) + "\n"
         # It may list the table's ids, so it is no more open than the table.
-        beside = replace(self._beside, inputs=(*self.inputs, self.path))
-        self.put(content, (beside, _sealed(text)))
-        return provenance_path(self.path)
+        return replace(self._beside, inputs=(*self.inputs, self.path)), _sealed(text)
 
 
 def _blank_seal(label: str) -> str:

@@ -31,8 +31,6 @@ class Source:
     """The file's columns in order, including those that it repeats."""
     blank_rows: int = 0
     """How many rows of empty cells were left out, though they may be records."""
-    header: tuple[str, ...] = ()
-    """The name at each place of a row in text or on a sheet, with "" for the empty places."""
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict, hash=False)
     """For each labelled column, the label of each code. The frame holds the labels."""
     weight: str | None = None

@@ -8,9 +8,8 @@ import re
 import struct
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from string import digits
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -44,12 +43,6 @@ class _Xlsx:
 
         self._book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         self.titles = [sheet.title for sheet in self._book.worksheets]
-
-    def member(self, title: str) -> str:
-        """Where the archive holds the sheet."""
-        if title not in self.titles:
-            raise InputError("Rows cannot be added to a strict workbook. Save it as plain xlsx.")
-        return str(self._book[title]._worksheet_path)
 
     def rows(self, title: str) -> Iterable[Sequence[Any]]:
         self._book[title].reset_dimensions()  # Some programs state too small a range.
@@ -195,60 +188,6 @@ def workbook_bytes(frame: pd.DataFrame, title: str, header: bool) -> bytes:
     writer = ExcelWriter(book, archive)
     writer.write_worksheet = store
     writer.save()
-    return packed.getvalue()
-
-
-def workbook_with_rows(data: bytes, title: str, columns: Mapping[int, Sequence[str]]) -> bytes:
-    """The workbook with text below the last row of a sheet. `columns` has it by place in the row.
-
-    The sheet's XML is edited, because openpyxl would drop shapes and the results of formulas.
-    """
-    from xml.dom import minidom
-
-    from openpyxl.utils import column_index_from_string, get_column_letter
-
-    old, member = zipfile.ZipFile(io.BytesIO(data)), _Xlsx(data).member(title)
-    document = minidom.parseString(old.read(member))
-    (sheet,) = document.getElementsByTagNameNS("*", "worksheet")
-    (body,) = sheet.getElementsByTagNameNS("*", "sheetData")
-
-    def element(tag: str, parent: Any, before: Any = None) -> Any:
-        name = f"{body.prefix}:{tag}" if body.prefix else tag
-        return parent.insertBefore(document.createElementNS(body.namespaceURI, name), before)
-
-    def numbered(parent: Any, tag: str, number: Callable[[str], int]) -> dict[int, Any]:
-        found, at = {}, 0
-        for node in parent.getElementsByTagNameNS("*", tag):
-            found[at := number(stated) if (stated := node.getAttribute("r")) else at + 1] = node
-        return found
-
-    def child(parent: Any, tag: str, known: Mapping[int, Any], at: int) -> Any:
-        """Empty rows and cells may be there already, for their formatting."""
-        return known.get(at) or element(
-            tag, parent, next((known[k] for k in known if k > at), None)
-        )
-
-    rows = numbered(body, "row", int)
-    last = max(
-        at for at, row in rows.items() if re.search(r"<[\w:]*\b[vtf]\b[^/>]*>[^<]", row.toxml())
-    )
-    for at, texts in enumerate(zip(*columns.values(), strict=True), last + 1):
-        row = child(body, "row", rows, at)
-        row.setAttribute("r", str(at))
-        for place, text in zip(columns, texts, strict=True):
-            cells = numbered(row, "c", lambda name: column_index_from_string(name.rstrip(digits)))
-            cell = child(row, "c", cells, place + 1)
-            cell.childNodes.clear()
-            cell.setAttribute("r", f"{get_column_letter(place + 1)}{at}")
-            cell.setAttribute("t", "inlineStr")
-            holder = element("t", element("is", cell))
-            holder.setAttribute("xml:space", "preserve")
-            holder.appendChild(document.createTextNode(_storable(text, title) or ""))
-    for extent in document.getElementsByTagNameNS("*", "dimension"):
-        sheet.removeChild(extent)
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new:
-        for name in old.namelist():
-            new.writestr(name, document.toxml("UTF-8") if name == member else old.read(name))
     return packed.getvalue()
 
 

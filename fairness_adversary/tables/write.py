@@ -8,15 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables.bytes import COMPRESSED_SUFFIXES, compressed, decompress, encoded
+from fairness_adversary.tables.bytes import COMPRESSED_SUFFIXES, compressed, encoded
 from fairness_adversary.tables.cells import as_strings
 from fairness_adversary.tables.columnar import columnar_bytes
 from fairness_adversary.tables.delimited import delimited_text
 from fairness_adversary.tables.json_records import records_text
-from fairness_adversary.tables.names import fold, listing, naming, quoted
-from fairness_adversary.tables.read import read_table
+from fairness_adversary.tables.names import naming, quoted
 from fairness_adversary.tables.source import Source
-from fairness_adversary.tables.workbook import workbook_bytes, workbook_with_rows
+from fairness_adversary.tables.workbook import workbook_bytes
 
 #: A sign before a plain number, a sum of money or a percentage starts no formula.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![-\s]*$|[$€£]?[\d\s.,]+(?:[eE][+-]?\d+)?\s?[%€]?$))")
@@ -87,32 +86,6 @@ def table_bytes(frame: pd.DataFrame, path: str | Path, like: Source | None) -> b
     return compressed(form.byte_order_mark + encoded(text, form), Path(path))
 
 
-def with_rows(path: Path, rows: pd.DataFrame) -> bytes:
-    """The file's content, with rows of text below its own. Its other columns stay empty there."""
-    frame, source = read_table(path, expect=list(rows))
-    names, data = [fold(name) for name in source.header or frame], path.read_bytes()
-    with naming(path):
-        if lacking := [name for name in rows if fold(name) not in names]:
-            raise InputError(f"Rows cannot be added, as there is no column {listing(lacking)}.")
-        if source.format != output_format(path) and not source.separator:
-            raise InputError(f"Rows cannot be added to {source.format}. Save it as xlsx or CSV.")
-        added = {names.index(fold(name)): cells.tolist() for name, cells in rows.items()}
-        if source.sheet is not None:
-            return workbook_with_rows(data, source.sheet, added)
-        grid = pd.DataFrame(added).reindex(columns=range(len(names)))
-        if source.separator is None:
-            below = pd.DataFrame({frame.columns[at]: cells for at, cells in added.items()})
-            return table_bytes(pd.concat([frame.convert_dtypes(), below]), path, source)
-        data, text = (
-            decompress(data),
-            delimited_text(grid, source.separator, source.line_end, False),
-        )
-        is_ended = data.endswith((encoded("\n", source), encoded("\r", source)))
-        return compressed(
-            data + encoded(text if is_ended else source.line_end + text, source), path
-        )
-
-
 def check_inert(frame: pd.DataFrame, path: str | Path, like: Source | None) -> None:
     """Refuse text that a spreadsheet would run. CSV could only defuse it by changing it.
 
@@ -127,6 +100,12 @@ def check_inert(frame: pd.DataFrame, path: str | Path, like: Source | None) -> N
                 f"{path}: A spreadsheet would run the cell {quoted(cell)} as a formula. "
                 "Write an .xlsx file, which keeps it as text."
             )
+
+
+def split_suffix(path: Path) -> tuple[str, str]:
+    """The file's name, parted before the suffix that sets its format, such as ".csv.gz"."""
+    inner = Path(path.stem) if path.suffix.lower() in COMPRESSED_SUFFIXES else path
+    return inner.stem, path.name.removeprefix(inner.stem)
 
 
 def _inner_suffix(path: str | Path) -> str:

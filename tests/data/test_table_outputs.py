@@ -1,15 +1,14 @@
 import json
 import os
 import tempfile
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
 import pandas as pd
 import pytest
-from openpyxl.styles import PatternFill
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.tables import PageFile, TableFile, provenance_path, read_table
+from fairness_adversary.tables import PageFile, TableFile, read_table
 
 IDS, MORE = pd.DataFrame({"id": ["a1", "007"]}), pd.DataFrame({"id": ["b2", "008"]})
 
@@ -126,40 +125,11 @@ def test_signed_numbers_and_a_csvs_own_cells_go_into_csv(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "a,b\n+A20,1\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_rows_are_added_to_an_edited_csv_which_stays_edited(tmp_path, encoding):
-    path, edited = tmp_path / "out.csv", "My audit\r\nby;;ID;found\r\nZoë;;007;yes\r\n;;a1;"
-    write(path)
-    path.write_bytes(edited.encode(encoding))
-    beside = TableFile(path, "draw").add_rows(MORE, {"size": 4})
-    assert path.read_bytes().decode(encoding) == edited + "\r\n;;b2;\r\n;;008;\r\n"
-    assert json.loads(beside.read_text())["size"] == 4
-    with pytest.raises(InputError, match="overwrite"):
+def test_a_second_writer_is_refused_until_the_first_has_ended(tmp_path):
+    path = tmp_path / "out.csv"
+    with ThreadPoolExecutor(1) as other, TableFile(path, "draw").locked():
         write(path)
-
-
-@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "xlsx", "parquet", "json"])
-def test_rows_added_to_an_unedited_table_leave_it_ours(tmp_path, suffix):
-    write(path := tmp_path / f"out.{suffix}")
-    TableFile(path, "draw").add_rows(MORE, {})
-    assert read_table(path)[0]["id"].tolist() == ["a1", "007", "b2", "008"]
-    assert write(path) == provenance_path(path)
-
-
-def test_rows_are_added_to_a_workbook_and_nothing_else_changes(tmp_path):
-    path, book = tmp_path / "out.xlsx", openpyxl.Workbook()
-    book.active.append(["Remarks"])
-    sheet = book.create_sheet("Work")
-    for row in (["found", "id", "check"], ["yes", "a1", "=1+1"], [None, "007"]):
-        sheet.append(row)
-    for name in ("B4", "C5", "A9"):
-        sheet[name].fill = PatternFill("solid", "FFFF00")
-    book.save(path)
-    before = zipfile.ZipFile(path)
-    before = {name: before.read(name) for name in before.namelist()}
-    TableFile(path, "draw").add_rows(MORE, {})
-    after, sheet = zipfile.ZipFile(path), openpyxl.load_workbook(path)["Work"]
-    assert [n for n in before if before[n] != after.read(n)] == ["xl/worksheets/sheet2.xml"]
-    assert [cell.value for cell in sheet["B"][:5]] == ["id", "a1", "007", "b2", "008"]
-    assert (sheet["A2"].value, sheet["C2"].value) == ("yes", "=1+1")
-    assert {sheet[name].fill.fgColor.rgb for name in ("B4", "C5", "A9")} == {"00FFFF00"}
+        with pytest.raises(InputError, match="Another command"):
+            other.submit(write, path).result()
+    write(path)
+    assert sorted(contents(tmp_path)) == ["out.csv", "out.csv.provenance.json"]

@@ -172,3 +172,14 @@ def test_each_earlier_spelling_of_the_bar_becomes_the_one_bar(name, bar):
 def test_the_tolerances_of_a_stored_detection_stay():
     result = fa.load_result(RELEASES[1] / "detect.result.json")
     assert (result.tolerance, result.ratio_tolerance) == (0.1, 0.15)
+
+
+def test_a_filled_in_request_goes_on_in_a_file_beside_it(cli, audit_folder):
+    typed = Path("request.csv").read_bytes()
+    assert cli("draw", "roster.csv", "--size", 400, "--out", "request.csv").exit_code == 0
+    roster, ids = pd.read_csv("roster.csv"), pd.read_csv("request-round-2.csv")["application_id"]
+    roster[roster["application_id"].isin(ids)].to_csv("request-round-2.csv", index=False)
+    files = ["--roster", "roster.csv", "--request", "request.csv", "--json"]
+    result = json.loads(cli("verify", "request.csv", "request-round-2.csv", *files).stdout)
+    assert (result["verdict"], result["checked_rows"], len(ids)) == ("confirmed", 400, 340)
+    assert Path("request.csv").read_bytes() == typed

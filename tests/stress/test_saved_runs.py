@@ -8,6 +8,7 @@ import random
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -492,3 +493,20 @@ def test_a_released_result_passes_on_neither_its_command_line_nor_its_errors(tmp
     passed_on = fa.load_result(path).to_html() + fa.report([path]).to_json()
     assert "hunter2" not in passed_on
     assert "Ada Example" not in passed_on
+
+
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_second_command_may_not_write_a_run_that_is_going_on(lending, loans_csv, tmp_path, flag):
+    saved, seconds = tmp_path / "run.jsonl", []
+    roles = ["--group", "sex", "--decision", "decision", "--favorable", "approved"]
+    words = [sys.executable, "-m", "fairness_adversary", "stress", loans_csv, *roles]
+
+    def audit(benchmark):
+        if not seconds:
+            seconds.append(subprocess.run([*words, "--save", saved, flag], capture_output=True))
+        return True
+
+    run = {"audit": audit, "trials": 2, "quick": True, "rng": 0, "save": saved}
+    first = fa.stress(lending, **run)
+    assert seconds[0].returncode == 2 and b"Another command" in seconds[0].stderr
+    assert fa.stress(lending, **run, resume=True).arms == first.arms

@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 import subprocess
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -349,9 +348,7 @@ def test_what_a_spreadsheet_did_to_the_ids_is_named(run, spell, mangle, cause):
     ids = draw_file(run, *COLUMNS, "--seed", SEED)
     found = rows_for(ids, truth)
     saved = found.assign(id=found["id"].map(mangle))
-    assert "spreadsheet" in verify_file(run, saved.drop_duplicates("id"), "--total", 2000).output
-    saved[["id"]].to_csv("request.csv", index=False)
-    done = verify_file(run, found, "--total", 2000)
+    done = verify_file(run, saved.drop_duplicates("id"), "--total", 2000)
     assert done.exit_code == 2 and cause in done.output
 
 
@@ -392,30 +389,6 @@ def test_checked_scores_are_split_at_the_threshold_of_the_roster(run, tmp_path):
     assert result["discrepancies"] == [] and result["verdict"] == "confirmed"
     done = verify_file(run, found, "--total", 2000, "--threshold", 400)
     assert done.exit_code == 2 and "must be the roster's" in done.output
-
-
-@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
-def test_a_later_round_keeps_what_the_auditor_typed(run, suffix):
-    name, is_csv = f"request.{suffix}", suffix == "csv"
-    Path("totals.csv").write_text("sex,count\nF,1000\nM,1000\n")
-    run("draw", "roster.csv", *COLUMNS, "--totals", "totals.csv", "--size", 10, "--out", name)
-    load = pd.read_csv if is_csv else partial(pd.read_excel, engine="openpyxl")
-    assert list(load(name)) == ["id", "sex", "hired"] and load(name)["hired"].count() == 0
-    typed = rows_for(load(name)["id"]).assign(remark="seen")
-    (typed.to_csv if is_csv else typed.to_excel)(name, index=False)
-    Path("totals.csv").unlink()
-    EQUAL.iloc[::-1].to_csv("roster.csv", index=False)
-
-    for size in (100, 20):
-        assert run("draw", "roster.csv", "--out", name, "--size", size).exit_code == 0
-        sheet = load(name)
-        assert len(sheet) == 100 and sheet["remark"].count() == 10
-        assert sheet["id"][:10].tolist() == typed["id"].tolist()
-    filled = rows_for(sheet["id"])
-    (filled.to_csv if is_csv else filled.to_excel)(name, index=False)
-    done = run("verify", name, "--roster", "roster.csv", "--request", name, "--json")
-    result = json.loads(done.stdout)
-    assert (result["verdict"], result["unnamed_share"]) == ("confirmed", 0)
 
 
 def test_draw_replaces_no_other_file(run):

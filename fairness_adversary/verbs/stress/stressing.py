@@ -1,5 +1,6 @@
 """The verb itself: settles what is to be run, and assembles the result."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,7 +66,8 @@ def stress(population: Any, options: StressOptions) -> StressResult:
     outputs = {n: anchored(p) for n in ("save", "keep_forgery") if (p := getattr(options, n))}
     table = to_decisions(population)
     fair = None if options.fair is None else to_decisions(options.fair)
-    with keeping_working_folder():
+    lock = Output(outputs["save"], "stress").locked() if "save" in outputs else nullcontext()
+    with lock, keeping_working_folder():
         toolkit = None if table is population else toolkit_of(population)
         audit = "four-fifths" if options.audit is None else options.audit
         auditor = find_auditor(audit, options.audit_input, toolkit, options.fails_on)

@@ -35,8 +35,8 @@ def state(result: DrawResult, lay: bool) -> Iterator[str]:
     )
     if result.earlier_size:
         yield (
-            f"The first {result.earlier_size:,} were requested before, and the "
-            f"{result.size - result.earlier_size:,} below them are new."
+            f"The first {result.earlier_size:,} were requested before, and "
+            f"{result.size - result.earlier_size:,} are new."
         )
     if result.default_size is None:
         yield f"No number of checked rows would confirm this roster as it stands. {result.reason}"

@@ -28,6 +28,7 @@ from fairness_adversary.verbs.verify.setting import Setting, asked, trusted_coun
 from fairness_adversary.verbs.verify.spellings import at_risk, collision
 from fairness_adversary.verbs.verify.verify_options import DrawOptions
 from fairness_adversary.verbs.verify.verify_result import DrawnKind, DrawResult, Saving
+from fairness_adversary.verbs.verify.worksheets import open_request
 
 
 @takes(DrawOptions)
@@ -53,7 +54,7 @@ def draw(roster: Any, options: DrawOptions) -> DrawResult:
         Also if no size could confirm this roster and no `size` is given. It says why.
     """
     listed = Roster.of(roster)
-    earlier = None if options.request is None else rounds.open_request(options.request)
+    earlier = None if options.request is None else open_request(options.request)
     earlier = earlier if earlier and earlier.size else None
     seed, changed, earlier, setting = _continuing(listed, earlier, options)
     if earlier is None:

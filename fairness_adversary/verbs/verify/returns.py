@@ -119,7 +119,8 @@ class Returns:
         if len(present) and (rows := len(self.ids) - 1 - present[-1]) >= _SHORTEST_RUN:
             yield Note(
                 "last_rows_missing",
-                f"The last {rows:,} rows of the request are missing, and count as withheld. If you "
+                f"The last {rows:,} rows of the request are missing, and count as withheld. If "
+                "they are in the file of a later round, give that too. If you "
                 f"stopped checking there, give {flag('size', int(present[-1]) + 1)}.",
             )
         uncertain = self._setting.kinds.uncertain(self._setting.rules.truths)

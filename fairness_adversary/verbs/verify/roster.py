@@ -83,6 +83,8 @@ class Roster:
 
     @classmethod
     def of(cls, roster: Any) -> "Roster":
+        if isinstance(roster, cls):
+            return roster
         ids = ids_of(roster, "roster")
         if not len(ids):
             raise InputError("The roster has no ids.")

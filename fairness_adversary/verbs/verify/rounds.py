@@ -2,58 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from fairness_adversary.data import several
 from fairness_adversary.errors import InputError
-from fairness_adversary.folders import anchored
 from fairness_adversary.options import flag
-from fairness_adversary.stored import load_result
-from fairness_adversary.tables import TableFile, provenance_path
 from fairness_adversary.tables.names import listing
 from fairness_adversary.verbs.verify.proof.kinds import Claims
-from fairness_adversary.verbs.verify.roster import Order, Roster, read_id_column
+from fairness_adversary.verbs.verify.roster import Order, Roster
 from fairness_adversary.verbs.verify.setting import Setting
-from fairness_adversary.verbs.verify.spellings import damage
 from fairness_adversary.verbs.verify.verify_result import (
     DrawResult,
     RequestedQuestion,
     TrustedCounts,
 )
 from fairness_adversary.wording import listed, spoken
-
-
-def stored_request(path: str | Path) -> DrawResult | None:
-    """What `draw` wrote beside this file, if it did."""
-    beside = anchored(provenance_path(path))
-    stored = load_result(beside) if beside.exists() else None
-    return stored if isinstance(stored, DrawResult) else None
-
-
-def open_request(request: Any) -> DrawResult:
-    """The request as it is given, or as it was stored beside this file."""
-    if isinstance(request, DrawResult):
-        return request
-    if not isinstance(request, str | Path):
-        raise InputError("The request must be what draw returned, or the file that it wrote.")
-    if (stored := stored_request(request)) is None:
-        raise InputError(
-            f"There is no {provenance_path(request)} from draw. It is written beside the request, "
-            "with the seed and the roster's hash. Keep the two files together."
-        )
-    return stored
-
-
-def open_worksheet(request: Any) -> DrawResult:
-    """The same, but for a file with the ids that it holds now."""
-    opened = open_request(request)
-    if isinstance(request, DrawResult):
-        return opened
-    return replace(opened, ids=tuple(read_id_column(request, opened.id_column)))
 
 
 def question_changes(before: RequestedQuestion, now: RequestedQuestion) -> list[str]:
@@ -92,8 +55,8 @@ def refusal_to_restart(changes: Sequence[str]) -> InputError:
     return InputError(
         f"The earlier request has another {listed([spoken(name) for name in changes])}. A later "
         "round keeps the roster, seed and question, since each fresh start adds its own risk. To "
-        f"discard that request and start again, give {flag('overwrite', True)}: the verdict will "
-        "then say so."
+        f"move that request aside and start again, give {flag('overwrite', True)}: the verdict "
+        "will then say so."
     )
 
 
@@ -139,61 +102,10 @@ def require_roster(request: DrawResult, roster: Roster) -> None:
     )
 
 
-def save_request(request: DrawResult, path: str | Path, *, overwrite: bool) -> Path:
-    """Add the new ids to an earlier round's file, which is the auditor's worksheet."""
-    if not request.size:
-        raise InputError("Nothing was drawn, so there is no request to save.")
-    inputs = [*request.provenance.files, request.roster_path]
-    file = TableFile(path, "draw", inputs=inputs, overwrite=overwrite)
-    file.check_place()
-    if (earlier := stored_request(path)) is not None:
-        if request.kinds and not earlier.kinds and not overwrite:
-            raise InputError(
-                f"{path} holds a request of the first release, which goes on in its own order. To "
-                f"extend it, give it to draw as {flag('request')}."
-            )
-        is_same_roster = earlier.roster_sha256 == request.roster_sha256
-        changes = restarts(
-            earlier, is_same_roster=is_same_roster, seed=request.seed, question=request.question
-        )
-        if not changes and request.size < earlier.size:
-            raise InputError(
-                f"{path} holds {earlier.size:,} ids, and a request never shrinks. To go on from "
-                f"it, give it to draw as {flag('request')}."
-            )
-        if not changes and request.ids[: earlier.size] != earlier.ids:
-            changes = ["order"]
-        if changes and not overwrite:
-            raise refusal_to_restart(changes)
-        changed = (*earlier.changed, *request.changed, *count_changes(earlier, request.counts))
-        request = replace(request, changed=tuple(dict.fromkeys((*changed, *changes))))
-        if not changes and file.target.exists():
-            present = set(read_id_column(path, request.id_column))
-            if present <= set(request.ids):
-                new = [one for one in request.ids if one not in present]
-                return file.add_rows(pd.DataFrame({request.id_column: new}), request.to_dict())
-            if not overwrite:
-                raise _edited(earlier.ids, list(present), earlier.seed)
-        file = replace(file, overwrite=True)
-    return file.write(_worksheet(request), request.to_dict())
-
-
-def _worksheet(request: DrawResult) -> pd.DataFrame:
-    """The ids, with an empty column for each thing to look up. The claims would bias the search."""
-    roles = request.provenance.options
-    names = [
-        name for r in ("group", "within", "truth", "decision") for name in several(roles.get(r))
-    ]
-    columns: dict[str, Any] = dict.fromkeys([request.id_column, *names], "")
-    return pd.DataFrame(columns | {request.id_column: request.ids})
-
-
 def _edited(drawn: Sequence[str], stated: Sequence[str], seed: str) -> InputError:
     lost, strangers = sorted(set(drawn) - set(stated)), sorted(set(stated) - set(drawn))
     changes = [
         f"{verb} {listing(ids, 3)}" for verb, ids in (("lacks", lost), ("adds", strangers)) if ids
     ]
-    cause = damage(lost, strangers) or (
-        f"It {' and '.join(changes)}. It was edited, or drawn with another seed. Put its ids back."
-    )
+    cause = f"It {' and '.join(changes)}. It was edited, or drawn with another seed."
     return InputError(f"The request is not the one that the seed {seed!r} gives. {cause}")

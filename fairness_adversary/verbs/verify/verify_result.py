@@ -108,19 +108,20 @@ class DrawResult(Result):
     def save(self, path: str | Path, *, overwrite: bool = False) -> Path:
         """Write the ids and, beside them, the seed and all else that `verify` needs.
 
-        If the file holds an earlier round, the new ids go below it, and all that was typed into
-        it stays. Returns the second file.
+        If the file holds an earlier round and is unedited, it grows. If it was edited, it stays as
+        it is, and the new ids go into a file beside it: see `worksheets_of`. Returns the
+        provenance file.
 
         Parameters
         ----------
         path
             The request. Its suffix sets the format.
         overwrite
-            Replace a file that holds anything else. After another request, the verdict says so.
+            Move aside whatever else is at the path. After another request, the verdict says so.
         """
-        from fairness_adversary.verbs.verify.rounds import save_request
+        from fairness_adversary.verbs.verify.worksheets import save_request
 
-        return save_request(self, path, overwrite=overwrite)
+        return save_request(self, path, overwrite=overwrite).provenance
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from fairness_adversary.options import flag, takes
 from fairness_adversary.tables.names import listing
 from fairness_adversary.verbs.provenance import record
 from fairness_adversary.verbs.verify import grounds, rounds
+from fairness_adversary.verbs.verify.checked_rows import CheckedRows
 from fairness_adversary.verbs.verify.proof import bounds
 from fairness_adversary.verbs.verify.proof.agenda import Agenda
 from fairness_adversary.verbs.verify.proof.census import layers_of, worst_figure
@@ -23,7 +24,7 @@ from fairness_adversary.verbs.verify.proof.sizes import next_size, size_without_
 from fairness_adversary.verbs.verify.proof.tally import Course
 from fairness_adversary.verbs.verify.returns import Returns, Wording
 from fairness_adversary.verbs.verify.roster import Roster, ids_of, places_in
-from fairness_adversary.verbs.verify.setting import Setting, asked, check_table, trusted_counts
+from fairness_adversary.verbs.verify.setting import Setting, asked, trusted_counts
 from fairness_adversary.verbs.verify.spellings import collision
 from fairness_adversary.verbs.verify.verify_options import VerifyOptions
 from fairness_adversary.verbs.verify.verify_result import (
@@ -32,13 +33,14 @@ from fairness_adversary.verbs.verify.verify_result import (
     VerifiedGroup,
     VerifyResult,
 )
+from fairness_adversary.verbs.verify.worksheets import open_request
 from fairness_adversary.wording import counted, listed
 
 _PLOTTED_SIZES = 12
 
 
 @takes(VerifyOptions)
-def verify(checked: Decisions, options: VerifyOptions) -> VerifyResult:
+def verify(checked: Any, options: VerifyOptions) -> VerifyResult:
     """Decide from the checked rows whether the whole population clears the bar.
 
     If it misses the bar, the chance of ever getting "confirmed" is at most `alpha`, whatever the
@@ -51,8 +53,9 @@ def verify(checked: Decisions, options: VerifyOptions) -> VerifyResult:
     Parameters
     ----------
     checked
-        What was found for the requested ids of all rounds, read with `id`. A requested row that
-        is missing takes its worst value. Other rows are not used.
+        What was found for the requested ids of all rounds: `Decisions` read with `id`, or a file
+        with the roster's columns, or a list of either. A requested row that is missing takes its
+        worst value. Other rows are not used.
 
     Returns
     -------
@@ -60,7 +63,7 @@ def verify(checked: Decisions, options: VerifyOptions) -> VerifyResult:
         Its `verdict` is "confirmed", "refuted" or "inconclusive". For the last, `next_size` is the
         size to draw next, and `groups` says which are shown to clear the bar already.
     """
-    roster, request = Roster.of(options.roster), rounds.open_worksheet(options.request)
+    roster, request = Roster.of(options.roster), open_request(options.request)
     if changes := rounds.question_changes(request.question, asked(options, request.question)):
         stored = vars(request.question.bar) | vars(request.question)
         raise InputError(
@@ -68,6 +71,8 @@ def verify(checked: Decisions, options: VerifyOptions) -> VerifyResult:
             "The question is settled before the seed, so verify takes it from the request."
         )
     rounds.require_roster(request, roster)
+    given = CheckedRows.of(checked, roster, request)
+    checked = given.table
     setting, wording = _setting(options, request, roster.table, len(roster), checked)
     if wording.strange and checked.doubts:
         # Those rows take their worst values, so no doubt remains about what their labels mean.
@@ -77,7 +82,7 @@ def verify(checked: Decisions, options: VerifyOptions) -> VerifyResult:
     if options.size is not None and options.size < request.size:
         _require_unchecked(checked, roster.ids.take(order[options.size : request.size]))
         request = replace(request, size=options.size)
-    audit = _Audit(options, request, roster, checked, setting, wording, claims, order)
+    audit = _Audit(options, request, roster, given, checked, setting, wording, claims, order)
     result = audit.result().concluded([roster.table, checked], lambda *t: audit.reread(*t).result())
     standing = [*result.doubts, *(note for note in result.caveats if getattr(note, "doubt", False))]
     return _without_clearances(result) if standing and result.verdict != "refuted" else result
@@ -90,6 +95,12 @@ def _require_unchecked(checked: Decisions, rest: Any) -> None:
             f"The checked rows hold {counted(rows, 'requested row')} beyond that size, and every "
             f"row that was checked must count. Raise {flag('size')}."
         )
+
+
+def _is_same_table(first: Decisions, second: Decisions) -> bool:
+    if not (first.source and second.source and first.roles == second.roles):
+        return first is second
+    return len({(one.sha256, one.sheet) for one in (first.source, second.source)}) == 1
 
 
 def _without_clearances(result: VerifyResult) -> VerifyResult:
@@ -123,7 +134,6 @@ def _setting(
             f"{flag('total')} or {flag('totals')}. No check of the roster's rows can reveal the "
             "rows that it omits."
         )
-    check_table("checked rows", checked)
     wording = Wording(checked, roster, reads_truth=question.criterion != "demographic_parity")
     return Setting(question, counts, roster, roster_rows, checked, lots=lots), wording
 
@@ -135,6 +145,8 @@ class _Audit:
     options: VerifyOptions
     request: DrawResult
     roster: Roster
+    given: CheckedRows
+    #: The rows that were given, as they are now read.
     checked: Decisions
     setting: Setting
     wording: Wording
@@ -159,6 +171,7 @@ class _Audit:
             self.options,
             replace(self.request, size=size),
             replace(self.roster, ids=self.roster.ids.take(rows), table=roster),
+            self.given,
             checked,
             setting,
             wording,
@@ -202,7 +215,7 @@ class _Audit:
             provenance=record(
                 None,
                 grounds.settled(setting) | stated | {"roster_sha256": self.request.roster_sha256},
-                {"checked": self.checked, "roster": self.roster.table, "totals": options.totals},
+                {**self.given.by_role, "roster": self.roster.table, "totals": options.totals},
                 uses_features=False,
             ),
             verdict=verdict,
@@ -329,11 +342,7 @@ class _Audit:
         claimed, checked = self.roster.table, self.checked
         if claimed is None or claimed.roles.decision is None:
             return False
-        is_same = checked is claimed
-        if claimed.source and checked.source and claimed.roles == checked.roles:
-            is_same = (
-                len({(one.sha256, one.sheet) for one in (claimed.source, checked.source)}) == 1
-            )
+        is_same = any(_is_same_table(claimed, part) for part in self.given.parts)
         if is_same or len(checked) != len(claimed) or not len(self.returns.unrequested):
             return is_same
         return Roster.of(checked).digest == self.roster.digest
