@@ -3,14 +3,10 @@
 Name any of the parts at the end of this file to run only those.
 """
 
-import json
-import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,31 +25,11 @@ ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests" / "verify"))
 from lies import COUNTS, Audit, chance_of_confirming, ever_confirmed, lies, lower_bound, tiny_audits  # noqa: E402
 
-RELEASE = "87a34af"
 SHARES = {
     2: np.array([0.52, 0.48]),
     5: np.array([0.58, 0.19, 0.13, 0.065, 0.035]),
     9: np.array([0.29, 0.25, 0.11, 0.1, 0.075, 0.07, 0.045, 0.035, 0.025]),
 }
-#: The first release plays the audits in a file, with its unnamed groups ruled out down to 1% too.
-RELEASED_AUDITS = """
-import json, sys
-import numpy as np
-from fairness_adversary.measuring.verification import examination
-from fairness_adversary.measuring.verification.bar import Bar
-from fairness_adversary.measuring.verification.kinds import UNSEEN, pack
-from fairness_adversary.measuring.verification.rounds import Rehearsal
-
-examination.UNNAMED_SHARE = 0.01
-saved, rng = np.load(sys.argv[1]), np.random.default_rng(0)
-claimed, found = (
-    np.where(t[:, 1] < 0, UNSEEN, pack(group=t[:, 1], decision=t[:, 2]))
-    for t in (saved["roster"], saved["checked"])
-)
-totals = np.bincount(saved["truth"][:, 1]) if sys.argv[3] == "totals" else None
-audit = Rehearsal(examination.Rules(Bar("ratio", 0.8)), claimed, found, len(claimed), totals)
-print(json.dumps([audit.play(rng)[:2] for _ in range(int(sys.argv[2]))]))
-"""
 
 
 def costs() -> None:
@@ -85,22 +61,8 @@ def hiring(audits: int = 200) -> None:
         print_row(name, f"{size:,.0f}", f"{excess:.3f}")
 
 
-@contextmanager
-def _released() -> Iterator[Path]:
-    with TemporaryDirectory() as folder:
-        archive = subprocess.run(
-            ["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True
-        )
-        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        yield Path(folder)
-
-
-def _python(*words: object, source: Path, folder: Path) -> str:
-    path = os.pathsep.join([str(source), str(source / "plugins")])
-    command, settings = [sys.executable, *map(str, words)], os.environ | {"PYTHONPATH": path}
-    return subprocess.check_output(
-        command, cwd=folder, env=settings, stderr=subprocess.DEVNULL, text=True
-    )
+def _python(*words: object, folder: Path) -> None:
+    subprocess.run([sys.executable, *map(str, words)], cwd=folder, capture_output=True, check=True)
 
 
 def _median_rows(outcomes: list) -> str:
@@ -111,26 +73,17 @@ def _median_rows(outcomes: list) -> str:
 
 def errors(runs: int = 63) -> None:
     """Median rows to confirm equal rates in 100,000 records, of which 0.5% are faulty."""
-    print_header("groups", "rate", "fault", "first release", "with its totals", *COUNTS)
-    with _released() as source:
-        for groups, rate in ((2, 0.2), (2, 0.05), (5, 0.2), (5, 0.05)):
-            # In the last case, so many unfindable records could hide any miss.
-            for fault in ("mistyped", "unfindable")[: 1 if (groups, rate) == (5, 0.05) else 2]:
-                rng = np.random.default_rng(0)
-                audit = getattr(Audit.honest(SHARES[groups] * 100_000, rate), fault)(0.005, rng)
-                tables = {name: getattr(audit, name) for name in ("truth", "roster", "checked")}
-                np.savez(saved := source / "audit.npz", **tables)
-                script = "-c", RELEASED_AUDITS, saved, runs if groups == 2 else runs // 7
-                outcomes = [
-                    json.loads(_python(*script, counts, source=source, folder=source))
-                    for counts in ("total", "totals")
-                ]
-                for one in (audit.trusting(*names) for names in COUNTS.values()):
-                    played = one.agenda, one.claimed, one.found, rng, None
-                    outcomes.append(
-                        [play(*played) for _ in range(runs if groups == 2 else runs // 3)]
-                    )
-                print_row(groups, f"{rate:.0%}", fault, *map(_median_rows, outcomes))
+    print_header("groups", "rate", "fault", *COUNTS)
+    for groups, rate in ((2, 0.2), (2, 0.05), (5, 0.2), (5, 0.05)):
+        # In the last case, so many unfindable records could hide any miss.
+        for fault in ("mistyped", "unfindable")[: 1 if (groups, rate) == (5, 0.05) else 2]:
+            rng, medians = np.random.default_rng(0), []
+            audit = getattr(Audit.honest(SHARES[groups] * 100_000, rate), fault)(0.005, rng)
+            for one in (audit.trusting(*names) for names in COUNTS.values()):
+                played = one.agenda, one.claimed, one.found, rng, None
+                outcomes = [play(*played) for _ in range(runs if groups == 2 else runs // 3)]
+                medians.append(_median_rows(outcomes))
+            print_row(groups, f"{rate:.0%}", fault, *medians)
 
 
 def risk(runs: int = 2000) -> None:
@@ -172,7 +125,7 @@ def groups() -> None:
             found.to_csv(Path(name, "checked.csv"), index=False)
             words = "-m fairness_adversary verify checked.csv --roster roster.csv --exit-code"
             words = [*words.split(), "--request", "request.csv"]
-            commands = [timed(_python, *words, source=ROOT, folder=Path(name))[1] for _ in range(3)]
+            commands = [timed(_python, *words, folder=Path(name))[1] for _ in range(3)]
             checked = fa.Decisions.from_frame(found, **roles)
             calls = [timed(fa.verify, checked, roster=roster, request=request)[1] for _ in range(5)]
         seconds.append([statistics.median(commands), statistics.median(calls)])

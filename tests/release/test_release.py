@@ -183,3 +183,12 @@ def test_a_filled_in_request_goes_on_in_a_file_beside_it(cli, audit_folder):
     result = json.loads(cli("verify", "request.csv", "request-round-2.csv", *files).stdout)
     assert (result["verdict"], result["checked_rows"], len(ids)) == ("confirmed", 400, 340)
     assert Path("request.csv").read_bytes() == typed
+
+
+def test_a_request_with_both_counts_no_longer_supposes_that_none_is_pending(cli, audit_folder):
+    files = ["counted.xlsx", "--json", "--request", "counted.xlsx"]
+    files += ["--roster", "counted-roster.csv"]
+    safe = json.loads(cli("verify", *files).stdout)
+    assert safe["verdict"] == "inconclusive" and safe["next_size"] and not safe["withheld"]
+    vouched = json.loads(cli("verify", *files, "--all-decided").stdout)
+    assert vouched["verdict"] == fa.load_result("verify-counted.result.json").verdict == "confirmed"

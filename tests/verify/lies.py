@@ -21,6 +21,7 @@ COUNTS = {
     "favourable total": ("favorable_total",),
     "totals by group": ("totals",),
     "both": ("favorable_total", "totals"),
+    "both, none pending": ("favorable_total", "totals", "all_decided"),
 }
 FOUR_FIFTHS = Rules(Bar(ratio=0.8))
 STRATUM, GROUP, DECISION = range(3)
@@ -86,6 +87,7 @@ class Audit:
             len(self.truth),
             int(self.truth[:, DECISION].sum()) if "favorable_total" in self.trusted else None,
             totals if "totals" in self.trusted else None,
+            all_decided="all_decided" in self.trusted,
         )
         counts = np.bincount(self.claimed, minlength=len(kinds))
         claims = Claims(kinds, counts, trusted, np.ones(len(kinds)), np.zeros_like(totals))
@@ -178,6 +180,14 @@ def lies(honest: Audit, trusted: Sequence[str]) -> dict[str, Audit]:
     best = told(exposure.argmin())
     is_false = (best.truth != roster).any(axis=1, keepdims=True)
     found["withheld or invented"] = replace(best, checked=np.where(is_false, -1, roster))
+    if "all_decided" not in trusted:
+        # Without so many of its refusals, a group's rate is too far above the lowest.
+        sizes, bar = counts[0::2] + counts[1::2], honest.rules.bar.ratio
+        pending = np.floor(sizes - counts[1::2] * bar / min(counts[1::2] / sizes)).astype(int) + 1
+        group = np.argmin(pending * weights[: len(counts) : 2])
+        checked = roster.copy()
+        checked[np.flatnonzero(claimed == 2 * group)[: pending[group]]] = -1
+        found["pending, listed as refused"] = replace(honest, checked=checked)
     if "totals" not in trusted:
         refused = 2 * np.argmin(np.where(counts[0::2] > len(roster) / 100, weights[:-1:2], np.inf))
         rows = np.flatnonzero(claimed == refused)[: -(-len(roster) // 100)]

@@ -102,7 +102,7 @@ def test_no_lie_is_ever_confirmed_much_more_often_than_alpha(counts):
 )
 def test_sizes_are_near_the_least_possible(shares, rate, most):
     honest = Audit.honest(np.array(shares) * 100_000, rate)
-    trusted = (), ("favorable_total",), ("favorable_total", "totals")
+    trusted = (), ("favorable_total",), ("favorable_total", "totals", "all_decided")
     sizes = [expected_size(honest.trusting(*names).agenda) for names in trusted]
     assert (np.array(sizes) <= most).all() and sizes[0] >= lower_bound(honest)
 
@@ -112,10 +112,10 @@ def test_a_further_count_never_raises_the_size():
     for _ in range(8):
         rates = rng.uniform(0.03, 0.95) * rng.uniform(0.86, 1, 5)
         honest = Audit.honest(np.geomspace(100, 8000, 5) * rng.uniform(0.5, 1.5, 5), rates)
-        none, hires, groups, both = (
+        none, hires, groups, both, decided = (
             expected_size(honest.trusting(*names).agenda) for names in COUNTS.values()
         )
-        assert max(hires, groups) <= none and both <= min(hires, groups)
+        assert max(hires, groups) <= none and decided <= both <= min(hires, groups)
 
 
 @pytest.mark.parametrize("ids_alone", [False, True])

@@ -351,3 +351,59 @@ def test_a_partial_statement_owns_up_to_a_hidden_group():
     counted = audit(withheld, claimed, size=400, totals=counts(F=980, M=980, X=40))
     assert (counted.ratio_bounds[0], counted.unnamed_share) == (0, 0.02)
     assert not any(group.shown for group in counted.groups)
+
+
+#: Three tenths of the men are pending, and listed as refused. The true ratio is 0.7.
+PENDING = edited(EQUAL, "sex == 'M' and hired == 0", 300, hired=None)
+BOTH_COUNTS = {"totals": counts(F=1000, M=1000), "favorable_total": 1000}
+
+
+def test_pending_records_that_are_listed_as_refused_buy_no_confirmation():
+    rows = np.where(PENDING["hired"].isna(), -1, EQUAL.index)
+    assert verdicts(EQUAL, EQUAL, runs=1, **BOTH_COUNTS) == ["confirmed"]
+    assert verdicts(EQUAL, EQUAL, rows, **BOTH_COUNTS).count("confirmed") <= MOST_WRONG
+    for vouched in (False, True):
+        census = audit(PENDING, EQUAL, size=2000, all_decided=vouched, **BOTH_COUNTS)
+        assert census.verdict == "inconclusive" and census.ratio_bounds[0] <= 0.7
+
+
+def test_vouching_that_none_is_pending_saves_checks():
+    truth = hiring(F=(5000, 250), M=(5000, 250))
+    known = {"totals": counts(F=5000, M=5000), "favorable_total": 500}
+    safe, cheap = (audit(truth, all_decided=vouched, **known) for vouched in (False, True))
+    assert safe.verdict == cheap.verdict == "confirmed"
+    assert 1.5 * cheap.requested_rows < safe.requested_rows
+    (saving,) = fa.draw(read(truth), size=0, **known).savings
+    assert saving.options == ("all_decided",)
+    assert saving.size == pytest.approx(cheap.requested_rows, rel=0.1)
+
+
+def test_one_blank_refusal_bars_a_confirmation_that_rests_on_none_being_pending():
+    request = fa.draw(read(EQUAL), seed=SEED, size=1500, all_decided=True, **BOTH_COUNTS)
+    found = EQUAL[EQUAL["id"].isin(request.ids)]
+
+    def without_one(hired, **options):
+        checked = read(found.drop(found.index[found["hired"] == hired][0]))
+        return fa.verify(checked, roster=read(EQUAL), request=request, **options)
+
+    barred = without_one(hired=0)
+    assert (barred.verdict, barred.next_size, barred.ratio_bounds[0]) == ("inconclusive", None, 0)
+    assert "maybe_pending" in barred.codes and not any(group.shown for group in barred.groups)
+    assert without_one(hired=1).verdict == "confirmed"
+    withdrawn = without_one(hired=0, all_decided=False)
+    assert withdrawn.verdict == "confirmed" and "question_changed" in withdrawn.codes
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(60, "inconclusive"), (900, "confirmed")])
+@pytest.mark.parametrize(("hired", "misses"), [(4, True), (30, True), (15, False)])
+def test_every_verdict_names_the_groups_that_it_leaves_out(size, verdict, hired, misses):
+    result = audit(hiring(F=(1000, 500), M=(1000, 500), X=(30, hired)), size=size, min_share=0.05)
+    assert result.verdict == verdict and "groups_left_out" in result.codes
+    assert "'X'" in result.headline and ("left_out_misses_bar" in result.codes) == misses
+
+
+def test_with_ids_alone_the_bars_that_are_tried_do_not_depend_on_the_groups_seen():
+    for groups in ("FM", "FMX"):
+        truth = hiring(**dict.fromkeys(groups, (20_000, 10_000)))
+        bounds = [audit(truth, truth["id"], size=n).ratio_bounds[0] for n in (600, 1500, 4000)]
+        assert all(round(100 * bound) % 5 == 0 for bound in bounds) and bounds[-1] > 0.8

@@ -540,10 +540,11 @@ def test_draw_foretells_what_each_count_would_save():
     more = {
         "favorable_total": 1000,
         "totals": counts(A=6000, B=3000, C=850, D=150),
+        "all_decided": True,
         "min_share": 0.02,
     }
     request = fa.draw(read(truth), total=10_000)
-    assert "'D'" in request.driver and len(request.savings) == 5
+    assert "'D'" in request.driver and len(request.savings) == 6
     for saving in request.savings:
         size = fa.draw(read(truth), **{name: more[name] for name in saving.options}).size
         assert size == pytest.approx(saving.size, rel=0.05)

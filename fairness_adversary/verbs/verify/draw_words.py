@@ -20,6 +20,7 @@ SAVING_MIN_SHARE = 0.02
 _SAVINGS = {
     "favorable_total": "a trusted count of favourable decisions",
     "totals": "trusted totals by group",
+    "all_decided": "your word that no record is pending",
     "min_share": f"groups under {level(SAVING_MIN_SHARE)} left out",
 }
 _SHOWN_IDS, _SHOWN_KINDS = 5, 12
@@ -108,7 +109,7 @@ def _savings(result: DrawResult, lay: bool) -> Section:
     def named(name: str) -> str:
         if lay:
             return _SAVINGS[name]
-        return flag(name, SAVING_MIN_SHARE) if name == "min_share" else flag(name)
+        return flag(name, {"min_share": SAVING_MIN_SHARE, "all_decided": True}.get(name, ...))
 
     def saved(size: int) -> str:
         if result.default_size is None:

@@ -205,6 +205,10 @@ def _savings(agenda: Agenda, default: int | None) -> Iterator[Saving]:
         if trusted.groups is None and not agenda.uncertain[:, claims.counts > 0].any():
             counts["totals"] = {"groups": agenda.claimed_rows}
     choices = [(name,) for name in counts] + [tuple(counts)] * (len(counts) > 1)
+    stated = replace(trusted, **{k: v for more in counts.values() for k, v in more.items()})
+    if not (stated.favorable is None or stated.groups is None or stated.all_decided):
+        counts["all_decided"] = {"all_decided": True}
+        choices.append(tuple(counts))
     if any(agenda.shares[cell.group] < SAVING_MIN_SHARE for cell in agenda.compared):
         choices += [("min_share",), *[(*counts, "min_share")] * bool(counts)]
     for names in choices:

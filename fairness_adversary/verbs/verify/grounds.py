@@ -74,20 +74,27 @@ def why_refuted(setting: Setting, examination: Examination) -> Note:
 
 
 def _roster_misses(setting: Setting, agenda: Agenda) -> Note:
-    worst = min(agenda.misses, key=lambda one: (one.ratio, -one.gap))
+    sentence = (
+        f"The roster's own figures miss the bar: {_worst(setting, agenda.claimed, agenda.misses)}. "
+        "That takes the organisation at its word, and rests on no checked row."
+    )
+    return Note("roster_misses_bar", sentence)
+
+
+def _worst(setting: Setting, count: CellCounts, misses: Sequence[Standing]) -> str:
+    """The widest of these misses, with its two groups and the figures that miss."""
+    worst = min(misses, key=lambda one: (one.ratio, -one.gap))
     figures = {
         "ratio": f"a ratio of {down(float(worst.ratio or 0))}",
         "gap": f"a gap of {up(float(worst.gap))}",
         "adverse_ratio": _adverse_ratio(worst),
     }
     missed = [figures[name] for name in setting.rules.bar.missed_by([worst.rate, worst.rival_rate])]
-    rows = [counted(agenda.claimed.rows[cell], "row") for cell in (worst.cell, worst.rival)]
-    sentence = (
-        f"The roster's own figures miss the bar: {_rate(setting, worst.cell)} ({rows[0]}) and that "
-        f"of {_names(setting, [worst.rival.group])} ({rows[1]}) have {listed(missed)}. That takes "
-        "the organisation at its word, and rests on no checked row."
+    rows = [counted(count.rows[cell], "row") for cell in (worst.cell, worst.rival)]
+    return (
+        f"{_rate(setting, worst.cell)} ({rows[0]}) and that of "
+        f"{_names(setting, [worst.rival.group])} ({rows[1]}) have {listed(missed)}"
     )
-    return Note("roster_misses_bar", sentence)
 
 
 def _adverse_ratio(standing: Standing) -> str:
@@ -183,6 +190,16 @@ def why_never(setting: Setting, examination: Examination) -> Note:
     return Note("too_many_unseen", sentence)
 
 
+def maybe_pending(examination: Examination) -> Note:
+    rows = counted(examination.blank_refusals, "record")
+    return Note(
+        "maybe_pending",
+        f"You vouched that no record is pending, but {rows} that the roster does not list as "
+        "favourable came back without a decision. Find what is missing, or judge the same rows "
+        f"without your word for it: {flag('all_decided', False)}.",
+    )
+
+
 def _missing_groups(setting: Setting, examination: Examination) -> Note | None:
     if absent := examination.absent_groups:
         sentence = f"The totals count {_names(setting, absent)}, of which no record is in sight."
@@ -219,6 +236,7 @@ def weak_seed(seed: str) -> Iterator[Note]:
 def changed_on_the_way(names: Sequence[str]) -> Iterator[Note]:
     words = {"totals": "totals by group", "favorable_total": "count of favourable decisions"}
     words |= {"min_share": "minimum share", "recorded_only": "rule for blanks", "alpha": "risk"}
+    words["all_decided"] = "rule for pending records"
     if changes := [words.get(name, spoken(name)) for name in dict.fromkeys(names)]:
         yield Note(
             "question_changed",
@@ -233,10 +251,8 @@ def rests_on(
     counts = f"the total of {setting.total:,} records"
     counts += f" from {source}" if source else " coming from a source that you trust"
     if setting.counts.favorable_total is not None and not setting.claims.ids_alone:
-        counts += (
-            f", on exactly {setting.counts.favorable_total:,} of them being favourable and all the "
-            "others unfavourable, with none still undecided"
-        )
+        counts += f", on exactly {setting.counts.favorable_total:,} of them being favourable"
+        counts += ", on none being pending" * setting.counts.all_decided
     yield Ground(
         "rests_on",
         f"This rests on {counts}, and on the seed {seed!r} being the only one tried, chosen after "
@@ -263,12 +279,10 @@ def checked_by(who: str | None) -> Note:
     return Ground(f"checked_by_{who or 'unstated'}", sentences[who])
 
 
-def left_uncovered(
-    setting: Setting, examination: Examination, small: set[int], unnamed_share: float
-) -> Iterator[Note]:
-    """What a confirmation does not speak of. `small` are the groups that it leaves out."""
-    rules, tally = setting.rules, examination.tally
-    if unnamed_share:
+def unnamed(setting: Setting, share: float) -> Iterator[Note]:
+    """What a confirmation cannot rule out."""
+    if share:
+        rules = setting.rules
         places = {"in a stratum": rules.stratified, "among those of one truth": rules.truths}
         where = " or ".join(place for place, applies in places.items() if applies)
         absence = "no checked row shows" if setting.claims.ids_alone else "the roster never names"
@@ -276,8 +290,13 @@ def left_uncovered(
         yield Ground(
             "unnamed",
             f"It does not cover a group that {absence}{also}. Such a group{part} could hold up to "
-            f"{share_up(unnamed_share)} of the records.",
+            f"{share_up(share)} of the records.",
         )
+
+
+def left_out(setting: Setting, examination: Examination, small: set[int]) -> Iterator[Note]:
+    """What no verdict, bound or figure speaks of. `small` are the groups under the least share."""
+    rules, tally = setting.rules, examination.tally
     cells = [cell for cell in examination.cells if cell.group not in small]
     compared = {cell.group for layer in layers_of(cells) for cell in layer}
     totals = setting.claims.trusted.groups
@@ -287,24 +306,39 @@ def left_uncovered(
     groups = set(np.flatnonzero(rows).tolist())
     if others := groups - small - compared:
         sentence = f"It says nothing of {_names(setting, others)}, for lack of a rate to compare."
-        yield Ground("groups_uncompared", sentence)
-    if left_out := groups & small:
-        yield Ground(
+        yield Note("groups_uncompared", sentence)
+    if groups & small:
+        yield Note(
             "groups_left_out",
-            f"It leaves out {_names(setting, left_out)}, as under {level(rules.min_share)} of the "
-            "records.",
+            f"It leaves out {_names(setting, groups & small)}, as under {level(rules.min_share)} "
+            "of the records.",
         )
+        yield from _left_out_misses(setting, examination, small)
     alone = list(Counter(cell.layer for cell in cells).values()).count(1)
     if alone and rules.is_layered:
         sentence = f"It says nothing of {counted(alone, 'rate')} with no other group's to compare."
-        yield Ground("rates_uncompared", sentence)
+        yield Note("rates_uncompared", sentence)
     if setting.question.recorded_only:
         blank = int(tally.found_counts @ (setting.kinds.fields == EMPTY).any(axis=0))
-        yield Ground(
+        yield Note(
             "recorded_only",
             f"It leaves out records with a blank group, truth or stratum: {blank:,} of the "
             f"{tally.size:,} drawn. It does not hold against blanking those fields.",
         )
+
+
+def _left_out_misses(setting: Setting, examination: Examination, small: set[int]) -> Iterator[Note]:
+    by_roster = not (setting.claims.ids_alone or examination.is_census)
+    count = examination.agenda.claimed if by_roster else examination.found
+    misses = [
+        one
+        for one in count.standings(count.rows)
+        if {one.cell.group, one.rival.group} & small and not one.clears(setting.rules.bar)
+    ]
+    if misses:
+        source = "By the roster" if by_roster else "In the checked rows"
+        sentence = f"{source}, what is left out misses the bar: {_worst(setting, count, misses)}."
+        yield Note("left_out_misses_bar", sentence)
 
 
 def on_the_roster(setting: Setting, agenda: Agenda) -> Iterator[Note]:

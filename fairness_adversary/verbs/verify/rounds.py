@@ -31,8 +31,7 @@ def count_changes(request: DrawResult, now: TrustedCounts) -> list[str]:
     unkept = not before.totals and any(one.role == "totals" for one in request.provenance.inputs)
     if set(now.totals) != set(before.totals) and not unkept:
         changes.append("totals")
-    if now.favorable_total != before.favorable_total:
-        changes.append("favorable_total")
+    changes += [n for n in ("favorable_total", "all_decided") if vars(now)[n] != vars(before)[n]]
     if now.total and before.total and now.total < before.total:
         changes.append("total")
     return changes

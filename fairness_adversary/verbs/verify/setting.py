@@ -74,6 +74,7 @@ def trusted_counts(options: CountedQuestion, earlier: TrustedCounts | None = Non
         total=summed or options.total or earlier.total,
         favorable_total=earlier.favorable_total if favorable is None else favorable,
         totals=totals,
+        all_decided=earlier.all_decided if options.all_decided is None else options.all_decided,
     )
 
 
@@ -165,7 +166,8 @@ class Setting:
     def claims(self) -> Claims:
         """Every kind has the same weight as yet."""
         counts = np.bincount(self.claimed, minlength=len(self.kinds))
-        trusted = Trusted(self.total, self.counts.favorable_total, self._group_totals())
+        favorable, all_decided = self.counts.favorable_total, self.counts.all_decided
+        trusted = Trusted(self.total, favorable, self._group_totals(), all_decided=all_decided)
         return Claims(self.kinds, counts, trusted, np.ones(len(counts)), self.grouping_of)
 
     def stratum_name(self, cell: Cell) -> str | None:

@@ -63,7 +63,7 @@ class CountedQuestion(RosterQuestion):
 
     total: Annotated[
         int | None,
-        _trusting("The number of decided records in the population, from a trusted source."),
+        _trusting("The number of records in the population, from a trusted source."),
     ] = None
     totals: Annotated[
         Any,
@@ -77,6 +77,14 @@ class CountedQuestion(RosterQuestion):
     favorable_total: Annotated[
         int | None,
         _trusting("The number of favourable decisions among them, such as hires from a payroll."),
+    ] = None
+    all_decided: Annotated[
+        bool | None,
+        _trusting(
+            "Vouch that no counted record is pending. With the totals by group and the favourable "
+            "total, that allows the cheapest draw. By default false, or as in the request.",
+            flags=("--all-decided/--no-all-decided",),
+        ),
     ] = None
 
     def __post_init__(self) -> None:

@@ -36,6 +36,8 @@ class TrustedCounts:
     total: int | None = None
     favorable_total: int | None = None
     totals: tuple[GroupTotal, ...] = ()
+    #: The auditor vouches that no counted record is pending.
+    all_decided: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,17 +99,16 @@ def _so_far(result: VerifyResult) -> Iterator[str]:
     still_open = [group for group in result.groups if group.shown is False]
     names = {(group.attribute, group.name) for group in still_open}
     shown = [g for g in result.groups if g.shown and (g.attribute, g.name) not in names]
-    among = "the checked rows show" if result.ids_alone else "the roster names"
     if shown:
         yield (
-            f"Shown to clear the bar beside the other groups that {among}, at a risk of "
+            f"Shown to clear the bar beside the other groups compared, at a risk of "
             f"{level(result.alpha)} and if the total is right: {_names(shown)}."
         )
         if still_open:
             yield f"Still open: {_names(still_open)}."
     if result.ratio_bounds[0]:
         yield (
-            f"Among the groups that {among}, the lowest ratio{_where(result)} is at least "
+            f"Among the groups compared, the lowest ratio{_where(result)} is at least "
             f"{down(result.ratio_bounds[0])}."
         )
     if result.unnamed_share and (shown or result.ratio_bounds[0]):
@@ -136,10 +135,13 @@ def _next_step(result: VerifyResult) -> Iterator[str]:
 
 
 def tell(result: VerifyResult) -> Story:
-    low, high = result.ratio_bounds
+    (low, high), scope = result.ratio_bounds, _where(result) + _but_for_small(result)
     figures = [
         (f"{result.checked_rows:,}", f"of {result.total:,} records checked"),
-        (f"{down(low)} to {up(high)}", f"bounds on the true ratio{_where(result)}"),
+        (
+            f"{down(low)} to {up(high)}",
+            f"bounds on the true ratio{scope}",
+        ),
         (f"{len(result.withheld):,}", "requested rows withheld"),
     ]
     return Story(
@@ -188,6 +190,11 @@ def _where(result: VerifyResult) -> str:
     return " in the worst stratum" if result.within else ""
 
 
+def _but_for_small(result: VerifyResult) -> str:
+    small = [group for group in result.groups if group.left_out]
+    return f", without {_names(small)}" if small else ""
+
+
 def _bounds(result: VerifyResult) -> Iterator[str]:
     for measure, ends in (("ratio", result.ratio_bounds), ("gap", result.gap_bounds)):
         if ends is not None:
@@ -199,7 +206,7 @@ def _bounds(result: VerifyResult) -> Iterator[str]:
         yield f"Each bound carries a risk of {level(result.alpha)}."
     if result.roster_ratio is not None and result.roster_gap is not None:
         ratio, gap = down(result.roster_ratio), up(result.roster_gap)
-        yield f"The roster claims a ratio of {ratio} and a gap of {gap}."
+        yield f"The roster claims a ratio of {ratio} and a gap of {gap}{_but_for_small(result)}."
 
 
 def _groups(result: VerifyResult, groups: Sequence[VerifiedGroup], lay: bool) -> Section:

@@ -84,8 +84,10 @@ def verify(checked: Any, options: VerifyOptions) -> VerifyResult:
         request = replace(request, size=options.size)
     audit = _Audit(options, request, roster, given, checked, setting, wording, claims, order)
     result = audit.result().concluded([roster.table, checked], lambda *t: audit.reread(*t).result())
-    standing = [*result.doubts, *(note for note in result.caveats if getattr(note, "doubt", False))]
-    return _without_clearances(result) if standing and result.verdict != "refuted" else result
+    is_doubted = any(getattr(note, "doubt", False) for note in result.caveats) or result.doubts
+    if (is_doubted or audit.examination.blank_refusals) and result.verdict != "refuted":
+        return _without_clearances(result)
+    return result
 
 
 def _require_unchecked(checked: Decisions, rest: Any) -> None:
@@ -266,6 +268,8 @@ class _Audit:
             return "inconclusive", Note("known_missing", sentence), None
         if examination.verdict == "confirmed":
             return "confirmed", None, None
+        if examination.blank_refusals:
+            return "inconclusive", grounds.maybe_pending(examination), None
         more = next_size(examination, self.course)
         why = grounds.why_not_yet if more else grounds.why_never
         return "inconclusive", why(setting, examination), more
@@ -293,6 +297,7 @@ class _Audit:
 
     def _caveats(self, verdict: Verdict, unnamed: float, overturning: int | None) -> Iterator[Note]:
         setting, options, request = self.setting, self.options, self.request
+        yield from grounds.left_out(setting, self.examination, self._small_groups)
         if verdict == "refuted":
             yield from grounds.within_chance(setting, self.examination)
             return
@@ -303,9 +308,7 @@ class _Audit:
                 setting, request.seed, origin, overturning, is_census=self.examination.is_census
             )
             yield grounds.checked_by(options.checked_by)
-            yield from grounds.left_uncovered(
-                setting, self.examination, self._small_groups, unnamed
-            )
+            yield from grounds.unnamed(setting, unnamed)
         yield from self._doubts
         if not self.examination.is_census:
             yield from grounds.weak_seed(request.seed)

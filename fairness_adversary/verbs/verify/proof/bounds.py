@@ -21,14 +21,15 @@ from fairness_adversary.verbs.verify.proof.shares import false_under
 
 Measure = Literal["ratio", "gap"]
 
-_PAIRS_PER_BLIND_PAIR = 100
 #: In hundredths of the way from the loosest bar to parity. The more work a bar takes, the fewer
-#: are tried: each list has the most pairs that it serves.
+#: are tried: each list has the most pairs of the roster that it serves.
 _STEPS = {
     100: (*range(5, 50, 5), *range(50, 100)),
     400: (20, 40, *range(50, 100, 2)),
-    MAX_PAIRS * _PAIRS_PER_BLIND_PAIR: (30, 50, 60, 70, 90),
+    MAX_PAIRS: (30, 50, 60, 70, 90),
 }
+#: With ids alone, only the draw reveals the pairs, and a list must be fixed before it.
+_BLIND_STEPS = (20, 40, *range(50, 100, 5))
 #: Shares, from the largest.
 _SHARES = tuple(n / 1000 for n in (*range(900, 100, -100), *range(100, 20, -5), *range(20, 0, -1)))
 
@@ -146,11 +147,9 @@ def _by_cell(
 def _limits(examination: Examination, measure: Measure) -> list[float]:
     """From the loosest to the strictest."""
     agenda = examination.agenda
-    if examination.claims.ids_alone:
-        work = _PAIRS_PER_BLIND_PAIR * len(agenda.contests(examination.compared))
-    else:
-        work = sum(len(contests.pairs) for contests in agenda.contests(agenda.compared))
-    steps = _STEPS[min(most for most in _STEPS if work <= most)]
+    pairs = sum(len(contests.pairs) for contests in agenda.contests(agenda.compared))
+    steps = _STEPS[min(most for most in _STEPS if pairs <= most)]
+    steps = _BLIND_STEPS if examination.claims.ids_alone else steps
     limits = {(step if measure == "ratio" else 100 - step) / 100 for step in steps}
     if (asked := getattr(examination.rules.bar, measure)) and asked < 1:
         limits.add(asked)

@@ -105,10 +105,15 @@ class Credit(IntEnum):
 
     @classmethod
     def allowed_by(cls, claims: Claims) -> list["Credit"]:
-        """With ids alone, further counts would only add variance."""
+        """With ids alone, further counts would only add variance.
+
+        Checking the favourable claims alone takes every other record for a refusal. A pending one
+        would then have a negative height, which it has under no other credit.
+        """
         favorable = claims.trusted.favorable is not None and not claims.ids_alone
         groups = claims.trusted.groups is not None and not claims.ids_alone
-        needs = [True, favorable, groups, *[favorable and groups] * 3]
+        both = favorable and groups
+        needs = [True, favorable, groups, both, both and claims.trusted.all_decided, both]
         return [credit for credit in cls if needs[credit]]
 
 
@@ -156,7 +161,8 @@ class Contests:
         """Where the roster's word is against the assertion, and so no guide to the mix."""
         if self._claims.ids_alone:
             return self._blind_bets(line)
-        credits = Credit.allowed_by(self._claims)
+        # A refutation never rests on the user's word that no record is pending.
+        credits = [c for c in Credit.allowed_by(self._claims) if c != c.BOTH_CHECKING_FAVORABLE]
         losses = [self.hardest_sums(line, credit).reach for credit in credits]
         t, mix = _fixed_bands(line, _DOUBTING_BANDS), self._mix(_DOUBTING_TILTS[:, None], line)
         return self._sums(line, t, *mix, np.array(credits)[np.argmin(losses, axis=0)])[0].staked(

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairness_adversary.verbs.verify.proof.agenda import Agenda, Assertion
 from fairness_adversary.verbs.verify.proof.census import CellCounts, Standing, layers_of
-from fairness_adversary.verbs.verify.proof.comparisons import CellPair, Contests, Line
+from fairness_adversary.verbs.verify.proof.comparisons import CellPair, Contests, Credit, Line
 from fairness_adversary.verbs.verify.proof.kinds import EMPTY, Bools, Cell, Floats, Ints
 from fairness_adversary.verbs.verify.proof.shares import Shares
 from fairness_adversary.verbs.verify.proof.tally import Tally
@@ -37,11 +37,20 @@ class Examination:
     def verdict(self) -> Verdict:
         if self.agenda.misses:
             return "refuted"
-        if self.census_verdict:
-            return self.census_verdict
-        if self.evidence_against(self.agenda.lines) >= self.needed:
+        if self.census_verdict == "refuted":
             return "refuted"
-        return "confirmed" if self.is_shown else "inconclusive"
+        if not self.census_verdict and self.evidence_against(self.agenda.lines) >= self.needed:
+            return "refuted"
+        return "confirmed" if self.is_shown and not self.blank_refusals else "inconclusive"
+
+    @cached_property
+    def blank_refusals(self) -> int:
+        """The claimed refusals that came back undecided, if the bets suppose that none can."""
+        if Credit.BOTH_CHECKING_FAVORABLE not in Credit.allowed_by(self.claims):
+            return 0
+        decision, tally = self.claims.kinds.decision, self.tally
+        is_blank = (decision[tally.claimed] != 1) & (decision[tally.found] < 0)
+        return round(float(tally.counts @ is_blank))
 
     @property
     def is_shown(self) -> bool:

@@ -139,6 +139,8 @@ class Trusted:
     groups: Ints | None = None
     #: Records beyond all of these counts, to learn how wrong the total may be.
     spare: int = 0
+    #: No counted record is pending, so all that are not favourable are refusals.
+    all_decided: bool = False
 
 
 @dataclass(frozen=True, eq=False)

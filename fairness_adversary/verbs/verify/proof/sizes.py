@@ -126,7 +126,7 @@ def next_size(examination: Examination, course: Course) -> int | None:
     In `course`, the rows still to come are as claimed.
     """
     agenda, tally = examination.agenda, examination.tally
-    if tally.size == len(course):
+    if tally.size == len(course) or examination.blank_refusals:
         return None
     if examination.claims.ids_alone:
         forecasts = tally.shares_so_far(), _at_equal_rates(tally)
