@@ -19,8 +19,8 @@ def compiled(function: Function, **options: Any) -> Function:
 
     # numba watches only the function's own file, though it builds in the kernels and constants of
     # others. It names its cache by the function, so the name carries the version of them all.
-    name = function.__qualname__
-    function.__qualname__ = f"{name}_{_version_of(function.__module__.partition('.')[0])}"
+    name, package = function.__qualname__, str(function.__module__).partition(".")[0]
+    function.__qualname__ = f"{name}_{_version_of(package)}"
     try:
         kernel = numba.njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:
