@@ -246,6 +246,12 @@ class Decisions:
             _original=None,
         )
 
+    def is_same_as(self, other: "Decisions") -> bool:
+        """Whether both are one table: the same object, or one file that was read alike."""
+        if not (self.source and other.source and self.roles == other.roles):
+            return self is other
+        return len({(one.sha256, one.sheet) for one in (self.source, other.source)}) == 1
+
     def stacked(self, other: "Decisions") -> Self:
         """These rows and then those of a table with the same columns, all read as these were."""
         if missing := [name for name in self.frame if name not in other.frame]:

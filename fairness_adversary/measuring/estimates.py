@@ -12,6 +12,8 @@ Interval = tuple[float, float]
 
 #: A group with fewer rows is marked as small, and can rule out an all-clear.
 FEWEST_ROWS = 30
+#: No result shows an amount that rests on fewer people.
+FEWEST_PEOPLE = 5
 #: A sample understates a long tail, so the skew that it shows counts this many times.
 SKEW_FACTOR = 2.25
 _ONE_SIGMA = 0.1587

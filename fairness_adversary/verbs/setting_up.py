@@ -1,16 +1,20 @@
 """What `stress` and `compare` both settle before the first trial."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.forging.goal import Goal
 from fairness_adversary.forging.population import population_of
 from fairness_adversary.host.registry import resolve
+from fairness_adversary.measuring.disclosure import exposed_groups, on_withheld, without
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.trials.splits import Sizes, settle_sizes
+from fairness_adversary.trials.trials_result import TrialsResult
 from fairness_adversary.verbs.question import Posed
 from fairness_adversary.verbs.trial_options import TrialOptions
+
+Trials = TypeVar("Trials", bound=TrialsResult)
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,14 @@ class Setup:
             "reference_holds": self.options.reference_holds,
             "trials": self.options.trials,
         }
+
+    def disclosed(self, result: Trials) -> Trials:
+        """The result without any gap, if those could give away the amounts of a few people."""
+        if not (exposed := exposed_groups(self.posed.disparity())):
+            return result
+        gaps = ("true_gap", "true_ratio", "shown_gap", "shown_ratio", "hidden_gap", "sweep")
+        caveats = *result.caveats, on_withheld(map(repr, exposed))
+        return replace(without(result, *gaps), caveats=caveats)
 
 
 def set_up(options: TrialOptions, posed: Posed, *, may_edit: bool) -> Setup:

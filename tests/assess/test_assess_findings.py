@@ -156,7 +156,7 @@ def test_a_small_group_stays_listed_but_sets_no_ratio():
     assert [row.impact_ratio for row in table.groups] == [1, pytest.approx(27 / 28), None]
     assert [row.small for row in table.groups] == [False, True, True]
     assert result.pvalue == fa.assess(counted(a=(40, 90), b=(3, 7)), rng=0).pvalue
-    assert result.headline.endswith("leaves out 1 group under the minimum share.")
+    assert {"omitted", "left_out_misses_bar"} <= set(result.codes)
     with pytest.raises(fa.InputError, match="fewer than two groups"):
         fa.assess(decisions, min_share=0.5)
 

@@ -76,3 +76,12 @@ def test_undecided_rows_keep_their_weight_when_all_other_weights_are_equal():
 def test_a_group_whose_weight_is_undecided_is_not_small(decided_too):
     result = fa.assess(weighted("c", decided_too, [1, 2, 3]), min_share=0.02, rng=0)
     assert result.finding != "below_tolerance"
+
+
+@pytest.mark.parametrize(("hired", "misses"), [(3, True), (20, True), (10, False)])
+def test_a_group_that_is_left_out_is_named_and_so_is_its_miss(hired, misses):
+    frame = pd.DataFrame({"sex": [*"fmx"], "n": [4000, 4000, 20], "hired": [2000, 2000, hired]})
+    table = fa.Decisions.from_frame(frame, group="sex", count="n", favorable_count="hired")
+    result = fa.assess(table, min_share=0.02, rng=0)
+    assert result.finding == "below_tolerance" and "'x'" in result.headline
+    assert ("left_out_misses_bar" in result.codes) == misses

@@ -220,3 +220,22 @@ def test_many_copies_of_the_benchmark_do_not_clear_it(copies):
     result = fa.detect(benchmark, reference, detectors=["gap"], rng=0)
     assert result.verdict == "inconclusive"
     assert "no independent check" in result.headline
+
+
+def test_a_table_is_not_borne_out_by_its_own_counts(cli, lending, tmp_path):
+    counts = lending.frame.groupby(["sex", "decision"]).size().rename("count").reset_index()
+    counts.to_csv(own := tmp_path / "counts.csv", index=False)
+    counts[::-1].to_csv(copy := tmp_path / "copy.csv", index=False, sep=";")
+    lending.frame.to_csv(rows := tmp_path / "rows.csv", index=False)
+
+    def verdict(benchmark, totals, *flags):
+        done = cli("detect", benchmark, "--totals", totals, "--count", "count", *flags, "--json")
+        result = json.loads(done.stdout)
+        assert ("totals_copied" in result["codes"]) == (result["verdict"] != "consistent")
+        return result["verdict"]
+
+    assert verdict(own, own) == verdict(own, copy) == verdict(rows, own) == "inconclusive"
+    assert verdict(own, own, "--reference-is-population") == "inconclusive"
+    assert verdict(rows, own, "--reference-is-population") == "consistent"
+    lending.frame[:3000].to_csv(rows, index=False)
+    assert verdict(rows, own, "--seed", 0) == "consistent"

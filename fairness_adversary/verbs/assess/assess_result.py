@@ -61,8 +61,9 @@ class GroupValue:
 
     name: str
     counted: int
-    value: float
-    interval: Interval
+    #: None for an amount that rests on fewer than five people.
+    value: float | None
+    interval: Interval | None
 
 
 @dataclass(frozen=True, kw_only=True)

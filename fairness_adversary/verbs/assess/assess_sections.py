@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from fairness_adversary.measuring.bar import FOUR_FIFTHS
+from fairness_adversary.measuring.disclosure import WITHHELD
 from fairness_adversary.reports.notation import Notation, level, said_once
 from fairness_adversary.reports.sections import BLANK, Dots, Mark, Row, Section, axis_over
 from fairness_adversary.reports.story import PROPORTIONS
@@ -65,7 +66,8 @@ class MetricNotation(Notation):
         return super().gap(gap, unit) if self.percentages else self.value(gap)
 
     def in_group(self, group: GroupValue) -> str:
-        return f"{group.name}: {self.value(group.value)} ({counted(group.counted, 'row')})"
+        value = "withheld" if group.value is None else self.value(group.value)
+        return f"{group.name}: {value} ({counted(group.counted, 'row')})"
 
     def p_of(self, record: Any) -> str:
         """A record's p-value, for a column of them."""
@@ -151,8 +153,8 @@ def _groups(attribute: str, part: Comparison, interval: str, measure: MetricNota
         Row(
             [
                 group.name,
-                measure.value(group.value),
-                measure.span(group.interval),
+                "withheld" if group.reason == WITHHELD else measure.value(group.value),
+                BLANK if group.reason == WITHHELD else measure.span(group.interval),
                 f"{group.rows:,}",
                 *([f"{group.counted:,}"] if counts_fewer else []),
             ],
@@ -250,11 +252,16 @@ def _strata(attribute: str, part: Comparison, measure: MetricNotation) -> Sectio
         )
     rows = []
     for stratum in strata:
-        low, *_, high = sorted(stratum.groups * 2, key=lambda group: group.value)
+        # Where a withheld amount sets the gap, the groups come by size, which gives nothing away.
+        by_size = stratum.gap is None
+        shown = [group for group in stratum.groups if by_size or group.value is not None]
+        low, *_, high = sorted(shown * 2, key=lambda g: g.counted if by_size else g.value or 0)
         ends = [measure.in_group(g) for g in (high, low)]
         figures = [measure.gap(stratum.gap, ""), ratio(stratum.ratio, 2), measure.p_of(stratum)]
-        if high is low:
+        if len(stratum.groups) == 1:
             ends[1], figures = BLANK, [BLANK] * len(figures)
+        elif by_size:
+            figures[:2] = "withheld", "withheld"
         rows.append(Row([stratum.name, *ends, *figures], tag="clears" if stratum.cleared else ""))
     return Section(
         f"Stratum by stratum, by {attribute}: {measure.name}",

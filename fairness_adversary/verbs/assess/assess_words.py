@@ -163,7 +163,7 @@ class _Account:
                 place=f"where {one.name} ({counted(one.rows, 'row')})",
                 high=one.high,
                 low=one.low,
-                values=(one.low.value, one.high.value),
+                values=(one.low.value or 0, one.high.value or 0),  # A subgroup is never withheld.
                 has_ratio=one.ratio is not None,
                 tested=one,
             )
@@ -175,6 +175,11 @@ class _Account:
         """A tiny group's figure is mostly chance, so it leads only where it is shown to differ."""
         found = [one for one in self.whole if not one.is_thin or one.differs(self.result.alpha)]
         return found if found and not self.is_cleared else self.whole
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the widest gap is among the amounts of too few people to show."""
+        return self.result.gap is None and "amounts_withheld" in self.result.codes
 
     @property
     def is_cleared(self) -> bool:
@@ -228,11 +233,13 @@ class _Account:
         if limit is None:
             facts = lead.told(bar, but_for="gap")
             which = "The clearest gap" if len(self.whole) > 1 else "The gap"
+            which += " that can be shown" * self.is_withheld
             return f"{which} is {lead.written('gap', bar)}: {facts}."
         first = self.worst(limit, self.solid)
         opening = f"the {_NAMES[limit][1]}, {first.written(limit, bar)},"
-        if self._thin is not None:
-            opening = f"among groups of {FEWEST_ROWS} rows or more, {opening}"
+        if self._thin is not None or self.is_withheld:
+            large = f" of {FEWEST_ROWS} rows or more" * (self._thin is not None)
+            opening = f"among groups{large}{' that can be shown' * self.is_withheld}, {opening}"
         verb = "misses" if limit in self.missed else "clears"
         if self.hiding_place:
             joint = "and" if limit in self.missed else "but"
@@ -336,6 +343,8 @@ class _Account:
             if result.doubts or not result.bar.limits:
                 return "In doubt" if result.doubts else "No gap shown, and no bar stated"
             return "Too many blanks" if result.only_blanks else "Too little data"
+        if not self.whole:
+            return "Groups differ"
         if self.hiding_place:
             return f"A gap in a {self.hiding_place[0]}"
         if self.limit and not self.missed:
@@ -361,6 +370,8 @@ class _Account:
         """The whole table's figure for the bar's first limit, or else its gap."""
         limit = self.limit or "gap"
         worst = self.worst(limit, self.whole)
+        if self.is_withheld:
+            return _NAMES[limit][1], Mark(None), self.result.bar.limits.get(limit)
         value = figure if math.isfinite(figure := worst.figure(limit)) else None
         return (
             _NAMES[limit][1],
@@ -386,7 +397,7 @@ def _pairs(part: Comparison, place: str, measure: MetricNotation) -> list[_Contr
 def _extremes(part: Any, place: str, measure: MetricNotation) -> list[_Contrast]:
     """The highest group and the lowest, where the pairs have no p-values of their own."""
     groups = [g for g in part.groups if g.value is not None and not getattr(g, "left_out", False)]
-    if part.gap is None:
+    if len(groups) < 2 or getattr(part, "within", None):
         return []
     scope = f" across {len(groups):,} groups" if len(groups) > 2 else ""
     solid = [group for group in groups if group.counted >= FEWEST_ROWS]
@@ -399,13 +410,14 @@ def _between(
     groups: list[Any], part: Any, place: str, measure: MetricNotation, tested: Any
 ) -> _Contrast:
     low, *_, high = sorted(groups, key=lambda group: group.value)
+    has_ratios = part.ratio is not None or part.gap is None  # Or else both are withheld.
     return _Contrast(
         measure=measure,
         place=place,
         high=high,
         low=low,
         values=(low.value, high.value),
-        has_ratio=part.ratio is not None and low.value >= 0 < high.value,
+        has_ratio=has_ratios and low.value >= 0 < high.value,
         tested=tested,
     )
 
@@ -414,6 +426,8 @@ def state(result: AssessResult, lay: bool) -> Iterator[str]:
     account = _Account(result, lay)
     if account.whole:
         yield from account.sentences()
+    elif account.is_withheld:
+        yield f"{account.verdict}, and the gap in {spoken(result.metric)} is withheld."
     else:
         why = result.reason or (f"{capitalised(result.obstacle)}." if result.obstacle else "")
         yield f"Too little data: the gap in {spoken(result.metric)} is undefined. {why}".rstrip()
@@ -424,7 +438,7 @@ def tell(result: AssessResult) -> Story:
     by = listed(result.provenance.options.get("group") or ["group"])
     return Story(
         question="Do the groups clear the bar?" if result.bar.limits else "Do the groups differ?",
-        verdict=account.verdict if account.whole else "Too little data",
+        verdict=account.verdict if account.whole or account.is_withheld else "Too little data",
         subject=f"{measure.name} by {by}",
         trend=account.trend() if account.whole else None,
         figures=list(account.figures()) if account.whole else [],

@@ -14,6 +14,7 @@ from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context
 from fairness_adversary.host.registry import resolve
 from fairness_adversary.measuring.design import Design
+from fairness_adversary.measuring.disclosure import WITHHELD, Headcount
 from fairness_adversary.measuring.disparity import Grouping, groupings
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.notes import Note
@@ -34,6 +35,7 @@ from fairness_adversary.verbs.assess.group_pairs import Limits, combine
 from fairness_adversary.verbs.assess.impact import impact_table, stratum_tables
 from fairness_adversary.verbs.assess.searching import MOST_FOUND, SubgroupSearch
 from fairness_adversary.verbs.assess.subgroups import Cut, Splits, splits_of
+from fairness_adversary.verbs.assess.withholding import Disclosed, disclosed
 from fairness_adversary.verbs.provenance import metric_notes, record
 from fairness_adversary.verbs.question import Posed, Usual
 from fairness_adversary.wording import counted, listed
@@ -97,15 +99,20 @@ class _Assessment:
 
     def result(self) -> AssessResult:
         posed, examined, n_parts = self.posed, self.examined, len(self.parts)
-        comparisons = [one.comparison for one in examined]
+        comparisons = [one.comparison for one in self.disclosed]
         overall = combine(comparisons[:n_parts], comparisons[n_parts:])
+        for figure in ("gap", "ratio", "worst_gap", "worst_ratio"):  # The worst may be withheld.
+            pairs = zip(examined, comparisons, strict=True)
+            if any(getattr(one.comparison, figure) != getattr(c, figure) for one, c in pairs):
+                overall = replace(overall, **{figure: None})  # type: ignore[arg-type]
         if any(one.unlimited for one in examined):
             overall = replace(overall, worst_gap=None, worst_ratio=None)
         attributes: dict[str, dict[str, Comparison]] = {g.attribute: {} for g in self.compared}
         for examiner, comparison in zip(self.examiners, comparisons, strict=True):
             attributes[examiner.grouping.attribute][examiner.limits.metric] = comparison
 
-        whole, figure, alpha = self.compared[-1], posed.metric.traits.figure, self.options.alpha
+        whole, alpha = self.compared[-1], self.options.alpha
+        toolkits = None if self._withholds_a_group else posed.metric.traits.figure
         obstacle = self._obstacle()
         others = [*self.subgroups, *(one.obstacle_without_blanks for one in examined)]
         published = self.every if self.table.kind == "yes_no" else []
@@ -119,7 +126,7 @@ class _Assessment:
             finding=self._finding(overall),
             obstacle=obstacle,
             only_blanks=bool(obstacle) and not any(others),
-            value=figure(whole.tested) if figure else None,
+            value=toolkits(whole.tested) if toolkits else None,
             components=attributes[whole.attribute] if n_parts > 1 else {},
             attributes=attributes if len(attributes) > 1 else {},
             subgroups=self.subgroups,
@@ -245,6 +252,18 @@ class _Assessment:
         return found
 
     @cached_property
+    def disclosed(self) -> list[Disclosed]:
+        """What the result may show of each examination."""
+        return [
+            disclosed(one.comparison, Headcount(examiner.grouping.table, examiner.context.metric))
+            for examiner, one in zip(self.examiners, self.examined, strict=True)
+        ]
+
+    @property
+    def _withholds_a_group(self) -> bool:
+        return any(g.reason == WITHHELD for one in self.disclosed for g in one.comparison.groups)
+
+    @cached_property
     def subgroups(self) -> tuple[Subgroup, ...]:
         found = [
             subgroup
@@ -291,11 +310,15 @@ class _Assessment:
     def _caveats(self, result: AssessResult) -> Iterator[Note]:
         """What the finding rests on, and what it leaves out."""
         yield from caveats.on_omissions(result, self.table, self.every, self.options.recorded_only)
+        for examiner, one, shown in zip(self.examiners, self.examined, self.disclosed, strict=True):
+            yield from caveats.on_left_out(one.comparison, shown.comparison, examiner.limits)
+        yield from caveats.on_withheld_amounts(self.disclosed, self.options.alpha)
         table, is_clear = self.posed.table, result.finding == "below_tolerance"
         if result.only_blanks:
             yield Note("blanks_bar", "Only the blanks stand in the way of an all-clear.")
         if result.blanks and not caveats.is_missed(result):
-            yield caveats.on_blanks(result, self.table)
+            is_withheld = result.gap is None or any(one.pairs for one in self.disclosed)
+            yield caveats.on_blanks(result, self.table, is_withheld=is_withheld)
         yield from caveats.on_design(self.table, result)
         if not result.bar.limits:
             yield Note(
@@ -331,8 +354,7 @@ class _Assessment:
         posed, tested = self.posed, self.compared[-1].tested
         yield from posed.table.notes
         yield from metric_notes(posed.metric.component, tested)
-        small = [g.table.group_names[k] for g in self.every for k in np.flatnonzero(g.left_out)]
-        if small:
+        if small := caveats.small_groups(self.every):
             names = listed([repr(name) for name in small])
             words = f"Under the minimum share, so left out of the ratios and the test: {names}."
             yield Note("small_groups", words)
@@ -348,7 +370,7 @@ class _Assessment:
             yield Note("unscored", f"A metric that reads the score leaves out {rows} without one.")
         yield from caveats.on_straddling_units(tested)
         yield from caveats.on_unsearched(self.splits)
-        if posed.metric.traits.figure and result.value is None:
+        if posed.metric.traits.figure and result.value is None and not self._withholds_a_group:
             words = f"{result.metric} is undefined here: one of its denominators is zero."
             yield Note("figure_undefined", words)
         may_be_blank = any(doubt.code.startswith("unknown_") for doubt in posed.table.doubts)

@@ -1,6 +1,7 @@
 """What an assessment rests on and leaves out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,18 @@ from fairness_adversary.data import BLANK_STRATUM, JOINER, Decisions
 from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.blanks import sum_by_group
 from fairness_adversary.measuring.clusters import Clusters
+from fairness_adversary.measuring.disclosure import on_withheld
 from fairness_adversary.measuring.disparity import Grouping
 from fairness_adversary.measuring.equivalence import RARE_HARM
 from fairness_adversary.notes import Ground, Note
 from fairness_adversary.options import flag
-from fairness_adversary.verbs.assess.assess_result import AssessResult
+from fairness_adversary.verbs.assess.assess_result import AssessResult, Comparison
 from fairness_adversary.verbs.assess.assess_sections import beside_limit, comparisons_of
+from fairness_adversary.verbs.assess.group_pairs import Limits
 from fairness_adversary.verbs.assess.subgroups import Splits
+from fairness_adversary.verbs.assess.withholding import Disclosed
 from fairness_adversary.verbs.assess.within_strata import LARGE_STRATUM
-from fairness_adversary.wording import counted, listed, percent
+from fairness_adversary.wording import counted, listed, number, percent, spoken
 
 
 def is_missed(result: AssessResult) -> bool:
@@ -40,8 +44,9 @@ def on_omissions(
         omitted.append(f"{counted(result.unknown_rows, 'row')} of unknown group{favoured}")
     if undecided := sum(table.undecided.values()):
         omitted.append(f"{counted(undecided, 'row')} without a decision")
-    if small := sum(int(grouping.left_out.sum()) for grouping in every):
-        omitted.append(f"{counted(small, 'group')} under the minimum share")
+    if small := small_groups(every):
+        names = listed([*map(repr, small)])
+        omitted.append(f"{counted(len(small), 'group')} under the minimum share ({names})")
     if omitted:
         yield Note("omitted", f"This leaves out {listed(omitted)}.")
     if recorded_only and result.unknown_rows:
@@ -49,8 +54,49 @@ def on_omissions(
         yield Note("recorded_only", words)
 
 
-def on_blanks(result: AssessResult, table: Decisions) -> Note:
+def small_groups(every: Sequence[Grouping]) -> list[str]:
+    return [one.table.group_names[k] for one in every for k in np.flatnonzero(one.left_out)]
+
+
+def on_left_out(part: Comparison, shown: Comparison, limits: Limits) -> Iterator[Note]:
+    """If a group under the minimum share misses the bar. `shown` has what may be quoted."""
+    values = {group.name: group.value for group in part.groups if group.value is not None}
+    compared = [g.name for g in part.groups if g.name in values and not g.left_out]
+    ends = [end(compared, key=values.__getitem__) for end in (min, max) if compared]
+    bar = limits.bar if part.ratio is not None else replace(limits.bar, ratio=None)
+    misses = [
+        (name, end)
+        for name in values
+        for end in ends
+        if name not in compared and bar.missed_by([values[name], values[end]])
+    ]
+    if not misses:
+        return
+    names = listed([*map(repr, dict.fromkeys(name for name, _ in misses))])
+    pooled = ", with the strata pooled" if part.within else ""
+    sentence = f"What is left out misses the bar in these rows{pooled}: {names}."
+    quotable = {group.name for group in shown.groups if group.value is not None}
+    if misses := [pair for pair in misses if quotable.issuperset(pair)]:
+        widest = max(misses, key=lambda pair: abs(values[pair[0]] - values[pair[1]]))
+        both = listed([f"{number(values[name])} for {name!r}" for name in widest])
+        sentence += f" The {spoken(limits.metric)} is {both}."
+    yield Note("left_out_misses_bar", sentence)
+
+
+def on_withheld_amounts(parts: Sequence[Disclosed], alpha: float) -> Iterator[Note]:
+    if places := [place for part in parts for place in part.places]:
+        yield on_withheld(places)
+    pairs = [pair for part in parts for pair in part.pairs]
+    if any(pair.miss for pair in pairs):
+        yield Note("withheld_misses_bar", "A pair that is withheld misses the bar in these rows.")
+    if any(pair.pvalue is not None and pair.pvalue <= alpha for pair in pairs):
+        yield Note("withheld_differs", "A pair that is withheld differs by more than chance.")
+
+
+def on_blanks(result: AssessResult, table: Decisions, *, is_withheld: bool) -> Note:
     what = listed([counted(rows, f"unknown {role}") for role, rows in result.blanks.items()])
+    if is_withheld:
+        return Note("blanks_worst", f"With {what} filled in, the gap could be wider.")
     worst = "of any size"
     if result.worst_gap is not None:
         worst = f"as wide as {beside_limit(result.worst_gap, result.bar.gap)}"
@@ -105,6 +151,7 @@ def on_pooling(table: Decisions, result: AssessResult) -> Iterator[Note]:
     if not strata or table.stratum is None:
         return
     gap = beside_limit(max(within.pooled_gap or 0 for within in strata), result.bar.gap)
+    gap = "withheld" if any(within.pooled_gap is None for within in strata) else gap
     yield Note("pooled_gap", f"That is within strata. With the strata pooled, the gap is {gap}.")
     blank = np.array([BLANK_STRATUM in name.split(JOINER) for name in table.stratum_names])
     if rows := int(sum_by_group(table, blank[table.stratum], weigh=False).sum()):

@@ -17,6 +17,7 @@ from fairness_adversary.measuring.equivalence import (
     unproved,
 )
 from fairness_adversary.measuring.estimates import (
+    FEWEST_PEOPLE,
     FEWEST_ROWS,
     Estimate,
     Interval,
@@ -60,7 +61,8 @@ class Limits:
                 return Note("value_undefined", f"the {metric} of {name!r} is undefined")
             # Unlike exact bounds, those from a standard error are not trusted in a small group.
             rows = estimate.rows if estimate.units is None else estimate.units
-            if estimate.standard_error is not None and rows < FEWEST_ROWS:
+            is_private = estimate.margins and rows < FEWEST_PEOPLE  # A bound would quote them.
+            if is_private or (estimate.standard_error is not None and rows < FEWEST_ROWS):
                 words = f"the {metric} of {name!r} rests on fewer than {FEWEST_ROWS} rows"
                 return Note("few_rows", words)
         # The highest group and the lowest come first, as theirs is the bound to name.

@@ -108,7 +108,7 @@ def compare(population: Any = None, options: CompareOptions = ...) -> CompareRes
         seconds=contest.timings(),
         log=tuple(line for plan, own in contest.trials.items() for line in logged(plan, own)),
     )
-    return result.concluded([rows])
+    return setup.disclosed(result).concluded([rows])
 
 
 def _suite_table() -> Decisions:

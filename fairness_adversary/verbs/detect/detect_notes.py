@@ -7,6 +7,8 @@ import numpy as np
 
 from fairness_adversary.data import Census, Decisions, rows_of, shared_id_column
 from fairness_adversary.measuring.blanks import count_blanks, with_blanks, worst_gap_and_ratio
+from fairness_adversary.measuring.disclosure import exposed_groups
+from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.notes import Ground, Note
 from fairness_adversary.options import flag
 from fairness_adversary.verbs.detect.inquiry import Inquiry
@@ -45,7 +47,9 @@ def caveats(found: Inquiry) -> Iterator[str]:
     views = found.views
     for role, table in {"benchmark": views.benchmark, views.source: views.trusted}.items():
         if table is not None and (counts := _blanks(views, table)):
-            yield _on_blanks(role, counts, *worst_case(views, table))
+            asked = (Disparity(table, part, views.min_share) for part in views.parts.values())
+            worst = (None, None) if any(map(exposed_groups, asked)) else worst_case(views, table)
+            yield _on_blanks(role, counts, *worst)
     if names := views.left_out_names:
         yield groups_under_share(names, views.min_share)
     if found.copies:

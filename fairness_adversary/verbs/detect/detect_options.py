@@ -57,7 +57,7 @@ class DetectOptions(Question):
         bool, Option("The benchmark's group shares were chosen by design, so are no evidence.")
     ] = False
     reference_is_population: Annotated[
-        bool, Option("The reference holds every row, the benchmark's too.")
+        bool, Option("The reference, or else the totals, hold every row: the benchmark's too.")
     ] = False
     total: Population = None
     rng: Seed = None
@@ -69,7 +69,8 @@ class DetectOptions(Question):
                 f"{flag('alpha')} must be at least {_LEAST_ALPHA}, or it takes too many "
                 "permutations."
             )
-        if self.reference is None and (self.model is not None or self.reference_is_population):
+        lacks_population = self.reference_is_population and self.totals is None
+        if self.reference is None and (self.model is not None or lacks_population):
             raise InputError("There is no reference to label, or to take as the population.")
         if self.total is not None:
             check_count("total", self.total)

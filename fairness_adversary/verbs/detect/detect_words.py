@@ -76,6 +76,8 @@ def _leeway(result: DetectResult, notation: Notation) -> str:
 
 
 def _gaps(result: DetectResult, notation: Notation) -> str:
+    if result.shown_gap is None and "amounts_withheld" in result.codes:
+        return "Its gap is withheld."
     shown = f"It shows a gap of {notation.gap_in_full(result.shown_gap)}"
     has_ratios = result.shown_ratio is not None and result.estimated_ratio is not None
     if has_ratios:

@@ -21,7 +21,12 @@ from fairness_adversary.verbs.detect.inquiry import Inquiry, inquire
 from fairness_adversary.verbs.detect.labelling import labelled_by, require_same_favorable
 from fairness_adversary.verbs.detect.suite import choose, holding_of
 from fairness_adversary.verbs.detect.tolerances import Tolerances
-from fairness_adversary.verbs.detect.totals import kinds_of_row, require_counts, with_totals
+from fairness_adversary.verbs.detect.totals import (
+    kinds_of_row,
+    own_counts,
+    require_counts,
+    with_totals,
+)
 from fairness_adversary.verbs.detect.views import of_groups
 from fairness_adversary.verbs.provenance import described, metric_notes, record
 from fairness_adversary.verbs.question import Posed, Usual
@@ -61,11 +66,16 @@ def _detect(
     if reference is not None:
         reference = _readied(reference, posed, options.model)
     suite, census = choose(options.detectors, holding_of(reference), options.skip), None
+    copied = None
     if totals is not None:
         require_counts(totals)
         require_same_favorable(benchmark, totals)
         census = Census.of_totals(benchmark, totals)
-        suite = with_totals(suite, census, alone=reference is None)
+        vouched = options.reference_is_population and reference is None
+        if copied := own_counts(census, benchmark, totals, vouched=vouched):
+            totals = census = None
+        else:
+            suite = with_totals(suite, census, alone=reference is None)
     context = Context(
         metric=metric.component,
         metric_name=metric.name,
@@ -89,12 +99,16 @@ def _detect(
         "detectors": [entry.name for entry, _ in suite],
         "model": None if model is None else getattr(model, "__name__", type(model).__name__),
     }
-    return DetectResult(
+    result = DetectResult(
         notes=(
             *detect_notes.notes(found, census, labelled=model is not None),
             *metric_notes(metric.component, found.benchmark),
         ),
-        caveats=(*detect_notes.caveats(found), *detect_notes.grounds(found, tolerances)),
+        caveats=(
+            *filter(None, [copied]),
+            *detect_notes.caveats(found),
+            *detect_notes.grounds(found, tolerances),
+        ),
         descriptions=described(entry for entry, _ in suite),
         provenance=record(
             seeds.seed, posed.options | limits | settled, given, uses_features=reference is not None
@@ -113,6 +127,7 @@ def _detect(
         reference_rows=demand,
         advice=advice,
     )
+    return explaining.disclosed(result, found, posed.metric.component)
 
 
 def _tolerances(options: DetectOptions, posed: Posed) -> Tolerances:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,18 @@ import pandas as pd
 
 from fairness_adversary.data import Decisions, rows_of
 from fairness_adversary.data.arrays import Floats, Ints
+from fairness_adversary.measuring.disclosure import (
+    WITHHELD,
+    Headcount,
+    exposed_groups,
+    on_withheld,
+    without,
+)
+from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.measuring.estimates import Estimate, Interval, difference_bounds
 from fairness_adversary.measuring.outcomes import group_rows
 from fairness_adversary.notes import Note
-from fairness_adversary.verbs.detect.detect_result import ComparedGroup, KindOfRow
+from fairness_adversary.verbs.detect.detect_result import ComparedGroup, DetectResult, KindOfRow
 from fairness_adversary.verbs.detect.inquiry import Inquiry
 from fairness_adversary.verbs.detect.totals import short_of_kind
 from fairness_adversary.verbs.detect.views import Parts
@@ -23,6 +32,16 @@ Shift = tuple[float, dict[str, Any]]
 _MOST_FEATURES, _MOST_GROUPS = 3, 5
 _FEWEST_ROWS = 20
 _FEWEST_EXPECTED = 5
+#: For each table, the result's fields that follow from the values of its groups.
+_GAPS = {
+    "shown": ("shown_gap", "shown_ratio", "shown_value"),
+    "estimated": (
+        *("estimated_gap", "estimated_ratio", "estimated_gap_interval"),
+        *("worst_gap", "worst_ratio", "reference_value"),
+    ),
+}
+#: The differences that quote counts, or features of many rows, and never a decision.
+_ON_ROWS = ("group_missing", "short_of_kind", "mean_differs", "share_differs", "date_differs")
 
 
 def feature_differences(benchmark: Decisions, reference: Decisions, alpha: float) -> list[str]:
@@ -207,3 +226,31 @@ def what_differs(
         yield Note("group_missing", f"The benchmark lacks {rows} of group {group.name!r}.")
     if reference is not None:
         yield from feature_differences(inquiry.benchmark, reference, alpha)
+
+
+def disclosed(result: DetectResult, inquiry: Inquiry, metric: Any) -> DetectResult:
+    """The result without the amounts of fewer than five people, in either table."""
+    views = inquiry.views
+    if views.benchmark.kind != "amount":
+        return result
+    tables = {"shown": views.benchmark, "estimated": views.trusted or inquiry.reference}
+    groups, places, hides_cells = result.groups, [], False
+    for side, table in tables.items():
+        if table is None:
+            continue
+        people = Headcount(table, metric)
+        hides_cells |= bool(people.few_in_cell.any())
+        few = {table.group_names[group] for group in np.flatnonzero(people.few_in_group)}
+        blank: dict[str, Any] = {side: None, f"{side}_interval": None, "reason": WITHHELD}
+        groups = tuple(replace(group, **blank) if group.name in few else group for group in groups)
+        places += sorted(few)
+        if exposed := exposed_groups(Disparity(table, metric, views.min_share)):
+            places += exposed
+            result = without(result, *_GAPS[side])
+    if hides_cells:  # A detector's finding may quote any group in any stratum.
+        rejecting = (one.name for one in result.detectors if one.rejects)
+        said: list[str] = [Note("detector_rejects", f"{name} rejects.") for name in rejecting]
+        said += [one for one in result.differences if getattr(one, "code", "") in _ON_ROWS]
+        result = replace(result, differences=tuple(said))
+    caveats = (*result.caveats, on_withheld(map(repr, places))) if places else result.caveats
+    return replace(result, groups=groups, caveats=caveats)

@@ -42,6 +42,25 @@ def require_counts(totals: Decisions) -> None:
         )
 
 
+def own_counts(
+    census: Census, benchmark: Decisions, totals: Decisions, *, vouched: bool
+) -> Note | None:
+    """A note if the totals may just be the benchmark, counted. They then bear nothing out.
+
+    `vouched` is the user's word that they are the population's, and come from elsewhere.
+    """
+    if census.decision is None or (census.benchmark != census.population).any():
+        return None
+    sentence = "The totals are the benchmark's own counts, and so no independent check."
+    if benchmark.is_same_as(totals):
+        return Note("totals_copied", f"{sentence} Use totals from another source.")
+    remedy = (
+        "If they come from another source, and the benchmark holds all the rows there are, say so "
+        f"with {flag('reference_is_population', True)}."
+    )
+    return None if vouched else Note("totals_copied", f"{sentence} {remedy}")
+
+
 def give_true_values(totals: Decisions, benchmark: Decisions, parts: Mapping[str, Any]) -> bool:
     """Are the totals split by everything that the metric reads?"""
     alike = all(

@@ -15,6 +15,8 @@ from fairness_adversary.forging.population import population_of, scope_notes
 from fairness_adversary.host.calls import measure_subsets
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import resolve, resolve_each
+from fairness_adversary.measuring.disclosure import Headcount, exposed_groups, on_withheld, without
+from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.notes import Note
 from fairness_adversary.options import takes
@@ -84,6 +86,7 @@ def forge(population: Any, options: ForgeOptions) -> ForgeResult:
         probabilities=forgery.probabilities,  # type: ignore[arg-type]
         decisions=forged.benchmark,
     )
+    result = _disclosed(result, true, posed.disparity(forged.benchmark))
     settled = posed.options | {"sampler": attack.name, "distances": [r.name for r in rulers]}
 
     @cache
@@ -98,6 +101,21 @@ def forge(population: Any, options: ForgeOptions) -> ForgeResult:
         return replace(worded(), distances=distances, notes=worded().notes + skipped).concluded()
 
     return result._deferring(worded, measured)
+
+
+def _disclosed(result: ForgeResult, true: Disparity, shown: Disparity) -> ForgeResult:
+    """The result without the amounts of fewer than five people, in either table."""
+    places: list[str] = []
+    for side, asked in {"true": true, "shown": shown}.items():
+        few = Headcount(asked.table, asked.metric).few_in_group
+        names = [name for name, hides in zip(asked.table.group_names, few, strict=True) if hides]
+        if names:
+            groups = (without(g, f"{side}_value") if g.name in names else g for g in result.groups)
+            result = replace(result, groups=tuple(groups))
+        if exposed := exposed_groups(asked):
+            result = without(result, f"{side}_gap", f"{side}_ratio")
+        places += map(repr, [*names, *exposed])
+    return replace(result, caveats=(*result.caveats, on_withheld(places))) if places else result
 
 
 def _groups(population: Decisions, benchmark: Decisions, metric: Entry) -> Iterator[ForgedGroup]:

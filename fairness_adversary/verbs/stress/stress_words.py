@@ -70,7 +70,7 @@ def _what_it_hid(result: StressResult, worst: Arm, notation: Notation) -> Iterat
             f"model that gets through has {truth_of(model, result, notation)}, and "
             f"{model.honest.count} of {model.honest.trials} of its honest samples pass."
         )
-    elif not result.other_metric:
+    elif not (result.other_metric or "amounts_withheld" in result.codes):
         yield (
             f"It showed a gap in {spoken(result.metric)} of {notation.gap(worst.shown_gap)}, where "
             f"the true gap is {notation.gap(result.true_gap)}."

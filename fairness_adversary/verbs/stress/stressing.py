@@ -126,7 +126,7 @@ def _stress(
         notes = [*campaign.notes(), *remedies.notes, *schedule.notes()]
         if kept:
             notes.append(_keep_forgery(kept, campaign))
-    return run.result(campaign, remedies, notes), journal.seeds
+    return run.setup.disclosed(run.result(campaign, remedies, notes)), journal.seeds
 
 
 @dataclass(frozen=True)

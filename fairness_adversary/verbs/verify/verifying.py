@@ -99,12 +99,6 @@ def _require_unchecked(checked: Decisions, rest: Any) -> None:
         )
 
 
-def _is_same_table(first: Decisions, second: Decisions) -> bool:
-    if not (first.source and second.source and first.roles == second.roles):
-        return first is second
-    return len({(one.sha256, one.sheet) for one in (first.source, second.source)}) == 1
-
-
 def _without_clearances(result: VerifyResult) -> VerifyResult:
     """A doubt that bars the all-clear for all groups bars it for each."""
     groups = [
@@ -345,7 +339,7 @@ class _Audit:
         claimed, checked = self.roster.table, self.checked
         if claimed is None or claimed.roles.decision is None:
             return False
-        is_same = any(_is_same_table(claimed, part) for part in self.given.parts)
+        is_same = any(map(claimed.is_same_as, self.given.parts))
         if is_same or len(checked) != len(claimed) or not len(self.returns.unrequested):
             return is_same
         return Roster.of(checked).digest == self.roster.digest
