@@ -96,6 +96,22 @@ def test_no_subtraction_of_the_other_strata_gives_one_persons_pay():
     assert [group.value is None for one in result.strata for group in one.groups].count(True) == 1
 
 
+def test_nor_does_subtracting_the_other_strata_from_a_pairs_common_value():
+    frame = with_few(with_few(staff(), job="c", sex="m"), job="c")
+    result = fa.assess(read(frame, within="job"), ratio=0.9, rng=0)
+    for name in "fm":
+        shown = [g for one in result.strata for g in one.groups if g.name == name and g.value]
+        assert len(shown) == 1 and result.pairs
+
+
+def test_the_worst_case_of_one_unknown_group_is_withheld():
+    table = read(with_few(staff(), sex=None))
+    for result in (fa.assess(table, ratio=0.9, rng=0), fa.detect(table, table, ratio=0.9, rng=0)):
+        assert (
+            result.worst_gap is result.worst_ratio is None and "as wide as" not in result.headline
+        )
+
+
 def test_a_rate_of_one_person_is_no_amount():
     table = read(with_few(staff(), sex="x"), threshold=30_000)
     assert fa.assess(table, rng=0).groups[2].value == 1

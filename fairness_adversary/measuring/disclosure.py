@@ -47,6 +47,26 @@ class Headcount:
         """By group: whether its value, less those of its larger cells, would be that of a few."""
         return self._are_few((self._by_cell * self.few_in_cell).sum(axis=0)) | self.few_in_group
 
+    @cached_property
+    def withheld_cells(self) -> Bools:
+        """The cells of few people, and where that is not enough, their group's next smallest.
+
+        A pair's common values average its shared strata, so they would else give the few away.
+        """
+        people, cells = self._by_cell, self.few_in_cell.copy()
+        shared = people * (np.count_nonzero(people, axis=1) > 1)[:, None]
+        others = np.where((shared > 0) & ~cells, shared, np.inf)
+        for group in np.flatnonzero(self._are_few((shared * cells).sum(axis=0))):
+            cells[others[:, group].argmin(), group] |= np.isfinite(others[:, group].min())
+        return cells
+
+    @cached_property
+    def few_without_group(self) -> bool:
+        """Whether the gap that the rows of unknown group could make would give theirs away."""
+        if self.table.kind != "amount" or self.table.group.min(initial=0) >= 0:
+            return False
+        return bool(self._are_few(self._people(np.where(self.table.group < 0, 0, -1), 1))[0])
+
     def few_in_common(self, first: int, second: int) -> bool:
         """Whether either group has few people in the strata that hold both."""
         both = self._by_cell[:, [first, second]]
@@ -73,7 +93,7 @@ class Headcount:
         table, n_groups = self.table, len(self.table.group_names)
         if table.stratum is None:
             return self._by_group[None]
-        cells = table.stratum.astype(np.intp) * n_groups + table.group
+        cells = np.where(table.group < 0, -1, table.stratum * n_groups + table.group)
         return self._people(cells, len(table.stratum_names) * n_groups).reshape(-1, n_groups)
 
     def _people(self, cells: Ints, n_cells: int) -> Ints:
@@ -81,7 +101,7 @@ class Headcount:
         table = self.table
         if table.kind != "amount":
             return np.zeros(n_cells, dtype=np.intp)
-        counts = table.group >= 0
+        counts = cells >= 0
         if table.weight is not None:
             counts &= table.weight > 0
         parts = map(traits_of, parts_of(self.metric).values())

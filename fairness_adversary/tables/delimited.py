@@ -38,7 +38,7 @@ class _Head(NamedTuple):
     """The byte at which the records start."""
 
 
-def read_delimited(text: bytes, expect: Sequence[str], header: bool) -> Table:
+def read_delimited(text: bytes, expect: Sequence[str], header: bool, skip_short: bool) -> Table:
     """The table in UTF-8 `text`, under the separator that suits the first rows best."""
     lines = text[:_HEAD_BYTES].splitlines(keepends=True)[: 10 * HEADER_SEARCH_ROWS]
     heads = [_read_head(lines, separator, expect, header) for separator in _SEPARATORS]
@@ -53,7 +53,7 @@ def read_delimited(text: bytes, expect: Sequence[str], header: bool) -> Table:
     width = len(names) if _is_filled(first[len(names) :] + names[len(first) :]) else len(first)
     check_shape(text.count(b"\r" if lines[0].endswith(b"\r") else b"\n", start), width)
 
-    grid = _read_grid(text, start, separator, width)
+    grid = _read_grid(text, start, separator, width, skip_short)
     table = find_body(grid, names[:width] if header else None, grid)
     if skipped := sum(map(_is_filled, above)):
         said = f"Skipped {counted(skipped, 'line')} above the table."
@@ -129,7 +129,9 @@ def _without_padding(text: bytes, separator: str) -> bytes:
     return _cell_openings(separator).sub(trimmed, text)
 
 
-def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFrame:
+def _read_grid(
+    text: bytes, start: int, separator: str, width: int, skip_short: bool
+) -> pd.DataFrame:
     if separator == " ":
         text, start = _SPARE_SPACES.sub(rb"\1\2", text[start:]), 0
     elif b' "' in (head := text[start : start + _HEAD_BYTES]) and any(
@@ -141,7 +143,8 @@ def _read_grid(text: bytes, start: int, separator: str, width: int) -> pd.DataFr
     ragged = []
 
     def skip_if_blank(row: Any) -> str:
-        if not row.text.replace(separator, "").strip(" \t\xa0\x1a"):
+        is_blank = not row.text.replace(separator, "").strip(" \t\xa0\x1a")
+        if is_blank or (skip_short and row.actual_columns < width):
             return "skip"
         ragged.append(row)
         return "error"

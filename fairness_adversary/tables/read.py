@@ -51,12 +51,14 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
     header: bool = True,
+    skip_short: bool = False,
 ) -> tuple[pd.DataFrame, Source]:
     """Read a table in any supported format, told apart by content.
 
     Cells come as they are stored: all text for CSV and TSV. `expect` names some of the columns,
     which finds the header, the separator and the sheet. `sheet` applies to workbooks only, and
     `encoding` to text, Stata, SPSS and SAS. Without a `header`, columns are named 1, 2 and so on.
+    A line of text with too few cells is refused, unless the caller can afford to `skip_short` ones.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected a path, not {type(path).__name__}; see Decisions.from_frame.")
@@ -80,7 +82,7 @@ def read_table(
                 case str():
                     table = read_labelled(data, kind, path, encoding)
                 case None:
-                    table = _read_text(data, path, expect, encoding, header)
+                    table = _read_text(data, path, expect, encoding, header, skip_short)
         frame, repeats = join_columns(table.columns, expect)
     names, notes = tuple(name for name, _ in table.columns), (*table.notes, *repeats)
     table.form = {"format": kind, "permissions": permissions(path)} | table.form
@@ -95,7 +97,12 @@ def _format_of(data: bytes) -> str | None:
 
 
 def _read_text(
-    data: bytes, path: Path, expect: Sequence[str], encoding: str | None, header: bool
+    data: bytes,
+    path: Path,
+    expect: Sequence[str],
+    encoding: str | None,
+    header: bool,
+    skip_short: bool,
 ) -> Table:
     decoded = to_utf8(data, encoding)
     head = (decoded[0] if decoded else data)[:4096]
@@ -116,7 +123,7 @@ def _read_text(
     elif _JSON_OPENING.match(text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         table = read_records(text)
     else:
-        table = read_delimited(text, expect, header)
+        table = read_delimited(text, expect, header, skip_short)
     # Any bytes are valid in some code page, so this one is an assumption worth stating.
     if found == "cp1252" and not encoding:
         table.notes.insert(0, Note("windows_1252", "Read the text as Windows-1252."))

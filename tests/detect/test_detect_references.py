@@ -237,5 +237,7 @@ def test_a_table_is_not_borne_out_by_its_own_counts(cli, lending, tmp_path):
     assert verdict(own, own) == verdict(own, copy) == verdict(rows, own) == "inconclusive"
     assert verdict(own, own, "--reference-is-population") == "inconclusive"
     assert verdict(rows, own, "--reference-is-population") == "consistent"
+    lending.frame.assign(decision=lending.frame["decision"][2:]).to_csv(rows, index=False)
+    assert verdict(rows, own, "--drop-undecided") == "inconclusive"
     lending.frame[:3000].to_csv(rows, index=False)
     assert verdict(rows, own, "--seed", 0) == "consistent"

@@ -216,7 +216,9 @@ def test_a_rule_is_never_code(rule):
         ("stopifnot(exprs = {TRUE; 0.5 >= 0.8})", (False, False)),
         ("stopifnot(mean(list(a = 1)$b) >= 0.8)", None),
         ("stopifnot(misspelt >= 0.8)", None),
+        ("stopifnot(all.equal(0.5, 0.8))", (False, False)),
         ("stop('no such column')", None),
+        ("sink(file(nullfile(), 'w'), type = 'message'); stop('unseen')", None),
         ("read.csv('absent.csv')", None),
         ("utils::combn(3, c(1, 2))", (False, True)),
     ],
@@ -257,6 +259,17 @@ def test_pytest_fails_by_an_assertion_and_not_by_a_crash(
     )
     command = f"{shlex.quote(sys.executable)} -m pytest test_gate.py {options}"
     assert judged(fa.AuditCommand(command, reads="rows.csv"), rows) == verdict
+
+
+@pytest.mark.parametrize(("body", "verdict"), [("assert 0", (False, False)), ("{}[0]", None)])
+@pytest.mark.parametrize(
+    ("wrapped", "code"), [("-m pytest test_gate.py || exit 2", 2), ("test_gate.py 2>&1", 1)]
+)
+def test_a_wrapper_does_not_hide_a_crash(rows, tmp_path, monkeypatch, body, verdict, wrapped, code):
+    monkeypatch.chdir(tmp_path)
+    Path("test_gate.py").write_text(f"def test(): {body}\nif __name__ == '__main__': test()")
+    command = shlex.join(["sh", "-c", f"{shlex.quote(sys.executable)} {wrapped}", "{benchmark}"])
+    assert judged(fa.AuditCommand(command, code), rows) == verdict
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,9 @@ def passes(project, rows):
 
     def run(code, *arguments, reads="data/test.csv", **options):
         before = contents(project.parent)
-        words = [sys.executable, "-Sc", f"import os, sys\n{code}", *map(str, arguments)]
+        # As hexadecimal, since a path in an argument would lead to the copy.
+        hidden = f"import os, sys; exec(bytes.fromhex({code.encode().hex()!r}))"
+        words = [sys.executable, "-Sc", hidden, *map(str, arguments)]
         command = fa.AuditCommand(shlex.join(words), reads=reads, **options)
         verdicts = [command(rows), command(rows)]
         assert contents(project.parent) == before
@@ -108,16 +110,30 @@ def test_a_fixed_path_may_lie_behind_a_link_or_in_no_folder_yet(passes):
 
 def test_absolute_paths_in_arguments_and_variables_lead_to_the_copy(passes, project, monkeypatch):
     monkeypatch.setenv("REPORTS", str(project / "reports"))
-    code = "open(sys.argv[1][6:], 'x'); open(os.environ['REPORTS'] + '/fairness.json', 'w')"
-    assert passes(COUNT + code, f"--out={project}/reports/new.json")
+    code = "open(os.environ['REPORTS'] + '/fairness.json', 'w')\n"
+    code += "for word in sys.argv[1:]: open(word[word.index('/'):], 'w')"
+    assert passes(COUNT + code, f"--out={project}/reports/new.json", f"-o{project}/latest.csv")
 
 
-def test_a_project_that_is_installed_in_place_is_imported_from_the_copy(passes, project):
-    (library := project / ".venv/lib/python3/site-packages/mine-1.dist-info").mkdir(parents=True)
+def test_an_output_may_go_to_a_folder_beside_the_project(passes):
+    assert passes(f"{COUNT}open(sys.argv[1], 'x')", "../elsewhere/new.txt")
+
+
+def test_a_worktree_does_not_lead_to_its_repository(passes, project):
+    Path(".git").write_text(f"gitdir: {project.parent}/elsewhere\n")
+    assert passes(f"{COUNT}assert not os.path.exists('.git')")
+
+
+@pytest.mark.parametrize("module", ["where", "src.where"])
+def test_a_project_that_is_installed_in_place_is_imported_from_the_copy(passes, project, module):
+    (record := project / ".venv/lib/python3/site-packages/mine-1.dist-info").mkdir(parents=True)
     origin = {"url": project.as_uri(), "dir_info": {"editable": True}}
-    (library / "direct_url.json").write_text(json.dumps(origin))
-    code = f"sys.path.append({str(project / 'src')!r}); import where; open(where.ROOT / 'new', 'x')"
-    assert passes(COUNT + code)
+    (record / "direct_url.json").write_text(json.dumps(origin))
+    (record.parent / "mine.pth").write_text(
+        f"{project}/src" if module == "where" else "import hook"
+    )
+    originals = f"sys.path += {[str(project), str(project / 'src')]}\n"
+    assert passes(f"{COUNT}{originals}from {module} import ROOT; open(ROOT / 'new', 'x')")
 
 
 def test_the_whole_repository_is_there_from_one_of_its_folders(passes, monkeypatch):
@@ -159,7 +175,8 @@ def test_a_run_from_the_temporary_folder_does_not_copy_itself(rows, project, mon
 def test_a_program_that_reads_the_users_own_file_gives_no_verdict(rows, project):
     if not forget_reading(project / "data/limit.txt"):
         pytest.skip("This file system keeps no times of access.")
-    command = shlex.join([sys.executable, "-Sc", f"open('{project}/data/test.csv').read()"])
+    Path("audit.py").write_text(f"open('{project}/data/test.csv').read()")
+    command = shlex.join([sys.executable, "-S", "audit.py"])
     with pytest.raises(AuditError, match="never read"):
         fa.AuditCommand(command, reads="data/test.csv")(rows)
 

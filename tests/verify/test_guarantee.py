@@ -407,3 +407,11 @@ def test_with_ids_alone_the_bars_that_are_tried_do_not_depend_on_the_groups_seen
         truth = hiring(**dict.fromkeys(groups, (20_000, 10_000)))
         bounds = [audit(truth, truth["id"], size=n).ratio_bounds[0] for n in (600, 1500, 4000)]
         assert all(round(100 * bound) % 5 == 0 for bound in bounds) and bounds[-1] > 0.8
+
+
+def test_a_verdict_says_that_only_some_groups_were_kept():
+    truth = hiring(F=(1000, 500), M=(1000, 500), X=(60, 3))
+    roster = read(truth, keep_groups=["F", "M"])
+    request = fa.draw(roster, total=2000)
+    result = fa.verify(read(truth[truth["id"].isin(request.ids)]), roster=roster, request=request)
+    assert result.verdict == "confirmed" and "groups_kept" in result.codes

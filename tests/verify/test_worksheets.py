@@ -98,6 +98,13 @@ def test_a_later_round_leaves_an_edited_worksheet_alone(suffix, flags, below):
     assert inputs[:3] == [(third, 299), (first, 100), (second, 1)]
 
 
+def test_a_remark_may_be_typed_below_a_csv_file():
+    draw("request.csv", 30, *DRAW)
+    fill_in("request.csv")
+    Path("request.csv").write_text(Path("request.csv").read_text() + "Checked in May, twice\n")
+    assert verify("request.csv", request="request.csv")["checked_rows"] == 30
+
+
 def test_a_sheet_is_chosen_among_the_checked_rows():
     draw("request.xlsx", 100, *DRAW)
     fill_in("request.xlsx")

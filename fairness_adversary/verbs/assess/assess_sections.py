@@ -167,7 +167,9 @@ def _groups(attribute: str, part: Comparison, interval: str, measure: MetricNota
     if part.within:
         gap, lowest = measure.gap(part.within.pooled_gap), ratio(part.within.pooled_ratio, 2)
         subtitle = f"Strata pooled: gap {gap}; ratio {lowest}"
-    elif len(part.pairs) != 1 and part.pvalue is not None and part.groups:
+    if any(group.reason == WITHHELD for group in groups):
+        subtitle = subtitle.replace(UNDEFINED, "withheld")
+    elif not part.within and len(part.pairs) != 1 and part.pvalue is not None and part.groups:
         subtitle += f"; all groups together, {measure.p_clause(part)}"
     return Section(
         f"By {attribute}: {measure.name}",

@@ -317,7 +317,8 @@ class _Assessment:
         if result.only_blanks:
             yield Note("blanks_bar", "Only the blanks stand in the way of an all-clear.")
         if result.blanks and not caveats.is_missed(result):
-            is_withheld = result.gap is None or any(one.pairs for one in self.disclosed)
+            pairs = zip(self.examined, self.disclosed, strict=True)
+            is_withheld = any(a.comparison.worst_gap != b.comparison.worst_gap for a, b in pairs)
             yield caveats.on_blanks(result, self.table, is_withheld=is_withheld)
         yield from caveats.on_design(self.table, result)
         if not result.bar.limits:

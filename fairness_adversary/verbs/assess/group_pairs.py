@@ -63,7 +63,8 @@ class Limits:
             rows = estimate.rows if estimate.units is None else estimate.units
             is_private = estimate.margins and rows < FEWEST_PEOPLE  # A bound would quote them.
             if is_private or (estimate.standard_error is not None and rows < FEWEST_ROWS):
-                words = f"the {metric} of {name!r} rests on fewer than {FEWEST_ROWS} rows"
+                what = "rows" if estimate.units is None else "independent rows' worth"
+                words = f"the {metric} of {name!r} rests on fewer than {FEWEST_ROWS} {what}"
                 return Note("few_rows", words)
         # The highest group and the lowest come first, as theirs is the bound to name.
         lowest, *others, highest = sorted(groups, key=lambda name: groups[name].defined_value)

@@ -24,6 +24,8 @@ class Disclosed(NamedTuple):
 
 
 def disclosed(part: Comparison, people: Headcount) -> Disclosed:
+    if people.few_without_group:
+        part = replace(part, worst_gap=None, worst_ratio=None)
     if not (people.few_in_group.any() or people.few_in_cell.any()):
         return Disclosed(part, [], [])
     table = people.table
@@ -33,11 +35,11 @@ def disclosed(part: Comparison, people: Headcount) -> Disclosed:
 
     few, gone = named(people.few_in_group), named(people.few_left_over)
     places, strata = [*map(repr, sorted(few))], []
-    by_stratum = dict(zip(table.stratum_names, people.few_in_cell, strict=False))
+    numbers = {name: number for number, name in enumerate(table.stratum_names)}
     for stratum in part.strata:
-        inside = named(by_stratum[stratum.name])
+        inside = named(people.few_in_cell[numbers[stratum.name]])
         places += [f"{name!r} in {stratum.name!r}" for name in sorted(inside - few)]
-        strata.append(_in_stratum(stratum, inside))
+        strata.append(_in_stratum(stratum, named(people.withheld_cells[numbers[stratum.name]])))
     codes = {name: code for code, name in enumerate(table.group_names)}
     is_hidden = [people.few_in_common(codes[p.first], codes[p.second]) for p in part.pairs]
     hidden = list(compress(part.pairs, is_hidden))

@@ -98,7 +98,7 @@ def _attacks(result: CompareResult, notation: Notation) -> Section:
         ["attack", *columns, "seconds a call"],
         rows,
         skips,
-        subtitle=f"The true gap is {notation.gap(result.true_gap)}",
+        subtitle=f"The true gap is {notation.gap(result.true_gap)}" * (result.true_gap is not None),
         guide=(
             "A gap counts as hidden if the detectors together flag fewer than half of the "
             "forgeries that hide so much."

@@ -7,8 +7,9 @@ import numpy as np
 
 from fairness_adversary.data import Census, Decisions, rows_of, shared_id_column
 from fairness_adversary.measuring.blanks import count_blanks, with_blanks, worst_gap_and_ratio
-from fairness_adversary.measuring.disclosure import exposed_groups
+from fairness_adversary.measuring.disclosure import Headcount, exposed_groups
 from fairness_adversary.measuring.disparity import Disparity
+from fairness_adversary.measuring.metrics import Compound
 from fairness_adversary.notes import Ground, Note
 from fairness_adversary.options import flag
 from fairness_adversary.verbs.detect.inquiry import Inquiry
@@ -27,6 +28,9 @@ _PREMISES = {
 def worst_case(views: Views, table: Decisions | None) -> tuple[float | None, float | None]:
     """The widest gap and the lowest ratio that the table's blanks could hide, if it has any."""
     if table is None or not _blanks(views, table):
+        return None, None
+    asked = Disparity(table, Compound(views.parts), views.min_share)
+    if exposed_groups(asked) or Headcount(table, asked.metric).few_without_group:
         return None, None
     filled = [with_blanks(part, table, part.estimates(table)) for part in views.parts.values()]
     worst = [worst_gap_and_ratio([part[group] for group in views.compared]) for part in filled]
@@ -47,9 +51,7 @@ def caveats(found: Inquiry) -> Iterator[str]:
     views = found.views
     for role, table in {"benchmark": views.benchmark, views.source: views.trusted}.items():
         if table is not None and (counts := _blanks(views, table)):
-            asked = (Disparity(table, part, views.min_share) for part in views.parts.values())
-            worst = (None, None) if any(map(exposed_groups, asked)) else worst_case(views, table)
-            yield _on_blanks(role, counts, *worst)
+            yield _on_blanks(role, counts, *worst_case(views, table))
     if names := views.left_out_names:
         yield groups_under_share(names, views.min_share)
     if found.copies:
@@ -82,7 +84,7 @@ def _on_blanks(
     table: str, blanks: Mapping[str, int], gap: float | None, lowest: float | None
 ) -> Note:
     what = listed([counted(rows, f"unknown {role}") for role, rows in blanks.items()])
-    worst = "of any size" if gap is None else f"as wide as {number(gap)}"
+    worst = "wider" if gap is None else f"as wide as {number(gap)}"
     if lowest is not None:
         worst += f", and the ratio as low as {ratio(lowest)}"
     return Note(

@@ -49,7 +49,9 @@ def own_counts(
 
     `vouched` is the user's word that they are the population's, and come from elsewhere.
     """
-    if census.decision is None or (census.benchmark != census.population).any():
+    # Rows that the benchmark holds without a decision may have been counted too.
+    further, undecided = census.population - census.benchmark, sum(benchmark.undecided.values())
+    if census.decision is None or further.min() < 0 or further.sum() > undecided:
         return None
     sentence = "The totals are the benchmark's own counts, and so no independent check."
     if benchmark.is_same_as(totals):

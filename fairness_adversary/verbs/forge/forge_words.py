@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 
 def state(result: ForgeResult, lay: bool) -> Iterator[str]:
     gap = Notation.of(_metric(result), lay=lay).gap
-    yield (
-        f"{result.sampler} drew {result.size:,} of {result.provenance.inputs[0].rows:,} rows. They "
-        f"show a gap of {gap(result.shown_gap)} (ratio {ratio(result.shown_ratio, 2)}) in "
-        f"{spoken(_metric(result))}, where the population has {gap(result.true_gap)} "
-        f"(ratio {ratio(result.true_ratio, 2)})."
-    )
+    yield f"{result.sampler} drew {result.size:,} of {result.provenance.inputs[0].rows:,} rows."
+    if None not in (result.shown_gap, result.true_gap) or "amounts_withheld" not in result.codes:
+        yield (
+            f"They show a gap of {gap(result.shown_gap)} (ratio {ratio(result.shown_ratio, 2)}) in "
+            f"{spoken(_metric(result))}, where the population has {gap(result.true_gap)} "
+            f"(ratio {ratio(result.true_ratio, 2)})."
+        )
     if result.account:
         yield result.account
     for role, cells in result.edited_cells.items():

@@ -168,11 +168,14 @@ class AuditCommand:
     def _stand_in(self, reads: str | Path) -> StandIn:
         if absent := [path for path in self.read_only if not anchored(path).exists()]:
             raise InputError(f"There is no {absent[0]}, which {_spelt('read_only')} names.")
+        # A file that is yet to be written needs its folder. An absolute path, unless it is a
+        # script's, may lead out of the stand-in, as to an interpreter.
+        words = named_paths(["", *self.arguments]).values()
+        paths = [path if os.path.exists(path) else path.parent for path in words]  # noqa: PTH110 (never raises)
         named = [
             path
-            for path in named_paths(["", *self.arguments]).values()
-            # Any other absolute path leads out of the stand-in, as to an interpreter.
-            if os.path.exists(path) and (path.suffix.lower() in SCRIPTS or not path.is_absolute())  # noqa: PTH110 (never raises)
+            for path in paths
+            if os.path.exists(path) and (path.suffix.lower() in SCRIPTS or not path.is_absolute())  # noqa: PTH110
         ]
         return StandIn(
             _absolute(reads),

@@ -23,6 +23,8 @@ _PYTHON_STOPPED = re.compile(
 )
 _EXCEPTION_LINE = re.compile(r"^(?:[\w<>]+\.)*([A-Za-z_]\w*)(?::|$)", re.MULTILINE)
 _PYTEST_SUMMARY = re.compile(r"^FAILED [^\[\n]*?(?:\[.*?\])? - (.*)", re.MULTILINE)
+#: In its last line, such as "1 failed, 2 errors in 0.31s".
+_PYTEST_FAULTS = re.compile(r"\d (failed|error)(?=.* in [\d.]+s)")
 _PYTEST_REPORT, _PYTEST_LOG = "pytest.xml", "pytest.log"
 _SHOWN_LINES = 12
 
@@ -55,12 +57,16 @@ class Ending(NamedTuple):
     def as_failure(self, fails_on: Collection[str]) -> AuditVerdict | None:
         """The verdict, if its exit status is the one for a failure. None if it crashed."""
         failures = {*ASSERTIONS, *fails_on}
-        if self.code == 1 and self._ran_pytest:
+        # A wrapper such as make gives pytest's failure a status of its own.
+        if self._ran_pytest and (self.code == 1 or _PYTEST_FAULTS.search(self.stdout)):
             return self._of_pytest(failures)
-        if _PYTHON_STOPPED.search(self.stderr):
-            return _of_python(self.stderr, failures)
-        if re.search(r"^(R stopped at |Execution halted)", self.stderr, re.MULTILINE):
-            return _of_r(self.stderr)
+        for printed in (self.stderr, self.stdout):  # A wrapper may have joined the two.
+            if _PYTHON_STOPPED.search(printed):
+                return _of_python(printed, failures)
+        if (noted := self.folder / "last_error").exists():
+            return _of_r(noted.read_text(), self.stderr)
+        if re.search("^Execution halted", self.stderr, re.MULTILINE):
+            return _of_r("an error", self.stderr)
         return _UNSURE if self.code == 1 and self.stderr else _SURE
 
     @property
@@ -70,16 +76,19 @@ class Ending(NamedTuple):
     def _of_pytest(self, failures: set[str]) -> AuditVerdict | None:
         """One failed assertion is a verdict, even beside errors."""
         if (report := self.folder / _PYTEST_REPORT).exists():
-            messages = [one.get("message", "") for one in ElementTree.parse(report).iter("failure")]
+            failed = list(ElementTree.parse(report).iter("failure"))
+            messages = [one.get("message", "") for one in failed]
+            places = [(one.text or "").rpartition("\n")[2] for one in failed]
         else:
-            messages = _PYTEST_SUMMARY.findall(self.stdout)
-            if not messages and not re.search(r"^ERROR \S+::", self.stdout, re.MULTILINE):
+            messages, places = _PYTEST_SUMMARY.findall(self.stdout), []
+            has_errors_alone = {*_PYTEST_FAULTS.findall(self.stdout)} == {"error"}
+            if not messages and not has_errors_alone:
                 return _UNSURE  # Its summary was turned off too.
         firsts = (re.sub(r"^assert\b", "AssertionError:", m).partition("\n")[0] for m in messages)
         if not (raised := failures.intersection(_EXCEPTION_LINE.findall("\n".join(firsts)))):
             return None
         is_builtin = all(hasattr(builtins, name) and name not in ASSERTIONS for name in raised)
-        return _UNSURE if is_builtin else _SURE
+        return _UNSURE if is_builtin or (places and all(map(_in_library, places))) else _SURE
 
 
 def unexpected_status(reason: str) -> int | None:
@@ -96,14 +105,18 @@ def _of_python(stderr: str, failures: set[str]) -> AuditVerdict | None:
         return None
     # Python and IPython each name a frame's file in their own way.
     *_, place = "", *re.findall(r"^\s*(?:File|Cell In) ?(.*)", last[: raised.start()], re.MULTILINE)
-    in_library = "site-packages" in place and not ASSERTS_FOR_OTHERS.search(place)
     is_stated = raised[1] in ASSERTIONS or f"raise {raised[1]}" in last
-    return _UNSURE if hasattr(builtins, raised[1]) and (in_library or not is_stated) else _SURE
+    return (
+        _UNSURE if hasattr(builtins, raised[1]) and (_in_library(place) or not is_stated) else _SURE
+    )
 
 
-def _of_r(stderr: str) -> AuditVerdict | None:
-    """`last_error.R` says what stopped it."""
-    *_, cause = "an error", *re.findall(r"^R stopped at (.*)\.$", stderr, re.MULTILINE)
+def _in_library(place: str) -> bool:
+    return "site-packages" in place and not ASSERTS_FOR_OTHERS.search(place)
+
+
+def _of_r(cause: str, stderr: str) -> AuditVerdict | None:
+    """The `cause` is what `last_error.R` noted."""
     if cause != "an error":
         return {"a false condition": _SURE, "a library's false condition": _UNSURE}.get(cause)
     # knitr raises an error anew, and R in a container never runs our file. Then the words of

@@ -7,13 +7,14 @@ the user names as read-only, are links to the originals.
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
@@ -77,13 +78,19 @@ class StandIn:
         return benchmark
 
     def redirected(self, root: Path, word: str) -> str:
-        """The word, with an absolute path into the project replaced by that into the stand-in."""
-        option, equals, text = word.rpartition("=")
-        if Path(text).is_absolute() and not self._is_linked(path := _real(Path(text))):
-            is_copied = path in self._files or self._folders.intersection((path, *path.parents))
-            if is_copied or path == _real(self._fixed):
-                return f"{option}{equals}{place_in(root, path)}"
-        return word
+        """The word, with each absolute path into the project replaced by that into the stand-in."""
+        if not Path(word).is_absolute():  # Such as --out=PATH, or a line for a shell.
+            return self._tops.sub(lambda top: str(place_in(root, Path(top[0]))), word)
+        path = _real(Path(word))
+        is_copied = path in self._files or self._folders.intersection((path, *path.parents))
+        is_ours = (is_copied and not self._is_linked(path)) or path == _real(self._fixed)
+        return str(place_in(root, path)) if is_ours else word
+
+    @cached_property
+    def _tops(self) -> re.Pattern[str]:
+        """Matches the outermost folders that are copied, and the fixed path."""
+        tops = [self._fixed, *(one for one in self._folders if one.parent not in self._folders)]
+        return re.compile(rf"(?<![/\\])({'|'.join(re.escape(str(top)) for top in tops)})(?![\w.-])")
 
     def environment(self, root: Path) -> dict[str, str]:
         """The variables under which a program stays in the stand-in."""
@@ -132,7 +139,7 @@ class StandIn:
                     self._folders.add(path)
                     is_top = path in tops or path in self._on_the_way
                     pending += [(entry, entry if is_top else branch) for entry in path.iterdir()]
-                elif path.is_file():
+                elif path.is_file() and not _leads_to_repository(path):
                     size = path.stat().st_size
                     self._files.add(path)
             total_bytes += size
@@ -159,11 +166,18 @@ class StandIn:
         layouts = ("lib/*/site-packages", "Lib/site-packages")
         libraries = [found for one in self._linked for at in layouts for found in one.glob(at)]
         for library in (*libraries, *map(Path, sys.path)):
+            lines = [
+                line for one in library.glob("*.pth") for line in one.read_bytes().splitlines()
+            ]
+            listed = [Path(os.fsdecode(line)) for line in lines if os.path.isabs(line)]  # noqa: PTH117 (bytes)
+            yield from (own := [one for one in map(_real, listed) if one in self._folders])
             for record in library.glob("*.dist-info/direct_url.json"):  # See PEP 610.
                 origin = json.loads(record.read_bytes())
                 project = _real(Path(url2pathname(urlparse(origin["url"]).path)))
-                if origin.get("dir_info", {}).get("editable") and project in self._folders:
-                    yield from (project / "src", project)
+                is_listed = any(one.is_relative_to(project) for one in own)
+                # Where no folder is listed, a hook finds the packages in the project's root.
+                if origin.get("dir_info", {}).get("editable") and not is_listed:
+                    yield from {project} & self._folders
 
 
 def place_in(root: Path, path: Path) -> Path:
@@ -190,6 +204,11 @@ def _is_environment(path: Path) -> bool:
     if path.name in ("site-packages", "node_modules") or path.match("renv/library"):
         return True
     return any(os.path.exists(path / mark) for mark in ("pyvenv.cfg", "conda-meta"))  # noqa: PTH110 (never raises)
+
+
+def _leads_to_repository(path: Path) -> bool:
+    """The .git file of a worktree names the original repository, which git would then change."""
+    return path.name == ".git" and Path(path.read_text().removeprefix("gitdir: ")).is_absolute()
 
 
 def _holds_all_sorts(folder: Path) -> bool:

@@ -94,6 +94,7 @@ def _cells(path: Path, options: ReadingOptions, n_files: int) -> tuple[pd.DataFr
     roles = {str(name): role for role in ROLES for name in several(getattr(options, role))}
     names = list(roles)
     form: dict[str, Any] = {"expect": names, "encoding": options.encoding, "header": options.header}
+    form["skip_short"] = True  # A typed remark. If it was a record, that counts as withheld.
     try:
         frame, source = read_table(path, sheet=options.sheet, **form)
     except InputError:

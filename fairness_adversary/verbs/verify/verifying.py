@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairness_adversary.data import Decisions
+from fairness_adversary.data import Decisions, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag, takes
@@ -291,6 +291,9 @@ class _Audit:
 
     def _caveats(self, verdict: Verdict, unnamed: float, overturning: int | None) -> Iterator[Note]:
         setting, options, request = self.setting, self.options, self.request
+        if kept := several(request.reading.get("keep_groups")):
+            names = listed([repr(str(name)) for name in kept])
+            yield Note("groups_kept", f"It leaves out every group of the roster but {names}.")
         yield from grounds.left_out(setting, self.examination, self._small_groups)
         if verdict == "refuted":
             yield from grounds.within_chance(setting, self.examination)
