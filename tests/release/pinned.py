@@ -6,6 +6,8 @@ python tests/release/pinned.py
 import json
 from pathlib import Path
 
+import numpy as np
+
 import fairness_adversary as fa
 
 HERE = Path(__file__).parent
@@ -63,10 +65,31 @@ def numbers_and_codes(content):
     return "…" if isinstance(content, str) and content.endswith(".") else content
 
 
+def are_near(pvalue, other):
+    """Within four standard errors, if each comes from about a thousand shuffles."""
+    return abs(np.diff(np.arcsin(np.sqrt([pvalue, other])))[0]) < 4 * np.sqrt(2 / 4000)
+
+
+def without_shuffled(content, found, path=""):
+    """Moves each p-value that shuffles gave into `found`, and drops the statistic behind it."""
+    if isinstance(content, list):
+        return [without_shuffled(item, found, f"{path}/{at}") for at, item in enumerate(content)]
+    if not isinstance(content, dict):
+        return content
+    if content.get("pvalue") is not None:
+        found[path] = content["pvalue"]
+        content = {k: v for k, v in content.items() if k not in ("pvalue", "statistic")}
+    return {key: without_shuffled(item, found, f"{path}/{key}") for key, item in content.items()}
+
+
 def seeded(name):
-    result = RUNS[name]()
+    """What a seed fixes exactly, and the p-values that another order of shuffles would move."""
+    result, random = RUNS[name](), {}
     rows = {"rows": result.rows[:20].tolist()} if name.startswith("forge") else {}
-    return numbers_and_codes(result.to_dict() | rows)
+    content = numbers_and_codes(result.to_dict() | rows)
+    if name.startswith("detect") or name == "assess-unbounded":
+        content = without_shuffled(content, random)
+    return {"exact": content, "random": random}
 
 
 if __name__ == "__main__":

@@ -35,7 +35,11 @@ def assert_holds(now, then, path=""):
 
 @pytest.mark.parametrize("name", SEEDED)
 def test_a_seed_gives_the_pinned_result(name):
-    assert_holds(pinned.seeded(name), SEEDED[name])
+    now, then = pinned.seeded(name), SEEDED[name]
+    assert_holds(now["exact"], then["exact"])
+    assert now["random"].keys() == then["random"].keys()
+    for path, pvalue in then["random"].items():
+        assert pinned.are_near(now["random"][path], pvalue), path
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
