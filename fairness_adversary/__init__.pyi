@@ -27,7 +27,7 @@ from .host.toolkits import to_dataset as to_dataset, to_decisions as to_decision
 from .measuring.bar import Bar as Bar
 from .measuring.clusters import Clusters as Clusters
 from .measuring.disparity import Disparity as Disparity
-from .measuring.estimates import Estimate as Estimate
+from .measuring.estimates import Estimate as Estimate, has_few_values as has_few_values
 from .measuring.functions import FunctionMetric as FunctionMetric
 from .measuring.metrics import Compound as Compound, Rate as Rate, parts_of as parts_of
 from .measuring.outcomes import (

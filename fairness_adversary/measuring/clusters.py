@@ -16,11 +16,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.measuring.estimates import SKEW_FACTOR, Estimate, Interval, reach_of_tails
+from fairness_adversary.measuring.estimates import (
+    BOUND_FACTOR,
+    SKEW_FACTOR,
+    Estimate,
+    Interval,
+    reach_of_tails,
+)
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
+#: A sample of n often misses a tail that holds this share of 1 / n. Set by experiments/amounts.py
+#: and hard_amounts.py, as are the other constants of tails and skew.
+_TAIL_SHARE = 1 / 3
+#: The first puts a bound at about four more of a cell's largest unit, as Poisson's bound on a count
+#: of one does. In a cell of not many more units than the second, the tail is hardly seen.
+_OUTLIERS, _UNSURE_UNITS = 0.75, 100
 _SUMS = ("hits", "totals", "squares", "rows")
 
 
@@ -365,30 +377,63 @@ class AmountClusters(Clusters):
 
     @cached_property
     def cell_skews(self) -> Floats:
-        """How fast the mean's variance grows with the mean, going by the cell's own units."""
+        """How fast the mean's variance grows as the mean falls, and as it rises.
+
+        The shape is (2, stratum, group). A cell may have missed the rare amounts that its group
+        has in other strata. So it gets its own skew, or its group's if that is more.
+        """
         residuals = self.hits - self.cell_rates.ravel()[self.cell] * self.totals
-        squares = self.by_cell(residuals**2) * self.cell_totals
-        return SKEW_FACTOR * quotient(self.by_cell(residuals**2 * residuals), squares)
+        cubes, squares = (self.by_cell(residuals**2 * x) for x in (residuals, 1))
+        largest = np.zeros(cubes.size)
+        np.maximum.at(largest, self.cell, np.abs(residuals))
+        # One outlier among many rows shows that there may be a few more, and not a dozen.
+        most = largest.reshape(self.shape) * (_OUTLIERS + quotient(_UNSURE_UNITS, self.cell_units))
+        skews = [(SKEW_FACTOR * quotient(cubes, squares)).clip(-most, most)]
+        if self.shape[0] > 1:
+            skews.append(self._skews_of_groups())
+        rising = np.array([np.negative(skews), skews]).max(axis=1).clip(min=0)
+        return quotient(rising, self.cell_totals)
+
+    def _skews_of_groups(self) -> Floats:
+        """Over all strata. Amounts that are never negative are taken to scale with the stratum."""
+        means = quotient(self.by_cell(self.hits).sum(axis=1), self.cell_totals.sum(axis=1))
+        scales = means if self.hits.min(initial=0) >= 0 else np.ones(len(means))
+        # A cell of two has no skew about its own mean, so the stratum's and the group's are used.
+        residuals = quotient(self.hits - means[self.stratum] * self.totals, scales[self.stratum])
+        shifts = quotient(self.by_cell(residuals).sum(axis=0), self.cell_totals.sum(axis=0))
+        residuals = residuals - shifts[self.group] * self.totals
+        cubes, squares = (self.by_cell(residuals**2 * x).sum(axis=0) for x in (residuals, 1))
+        return np.outer(scales, quotient(cubes, squares))
 
     @cached_property
     def cell_reaches(self) -> Floats:
         """Each cell's `Estimate.reach`, of shape (2, stratum, group)."""
-        if self.limits and math.isfinite(sum(self.limits)):
+        if self.limits and self._is_bounded:
             distances = [np.abs(self.cell_rates - end) for end in self.limits]
             return np.asarray(np.array(distances) * self.cell_steps)
-        down, up = self._tails() * self.cell_steps
-        own = np.sqrt(self.cell_variances * self.cell_steps)
-        return np.asarray(reach_of_tails(self.cell_skews, down, up, own))
+        tails, own = self._tails() * self.cell_steps, np.sqrt(self.cell_variances * self.cell_steps)
+        return reach_of_tails(self.cell_skews, tails, own)
+
+    def growths(self, *, alone: bool) -> Floats:
+        """The `cell_reaches` of a two-sided test, which is `alone` if no permutations back it."""
+        if self._is_bounded:
+            return self.cell_reaches if alone else self.cell_skews
+        own = self.cell_skews * (BOUND_FACTOR if alone else 1)
+        return np.maximum(own, self.cell_reaches / BOUND_FACTOR)
+
+    @property
+    def _is_bounded(self) -> bool:
+        return self.limits is not None and math.isfinite(sum(self.limits))
 
     def _tails(self) -> Floats:
-        """How far out its stratum's lowest and highest units lie, in a share of one per cell."""
+        """How far out its stratum's lowest and highest units lie, of those that it may miss."""
         distances = quotient(self.hits, self.totals) - self.cell_rates.ravel()[self.cell]
         order = np.argsort(distances)
         order = order[np.argsort(self.stratum[order], kind="stable")]
         masses = (self.totals * self.copies)[order]
         mass, moment = (np.append(0, np.cumsum(x)) for x in (masses, masses * distances[order]))
         sizes = self.cell_totals.sum(axis=1, keepdims=True)
-        ends, tail = sizes.cumsum(axis=0), sizes * np.minimum(self.cell_steps, 0.5)
+        ends, tail = sizes.cumsum(axis=0), sizes * np.minimum(self.cell_steps, 0.5) * _TAIL_SHARE
 
         def mean_from(start: Floats) -> Floats:
             summed = np.interp(start + tail, mass, moment) - np.interp(start, mass, moment)
@@ -456,7 +501,7 @@ def stratum_weights(totals: Floats) -> Floats:
     return quotient(weights, weights.sum())
 
 
-def quotient(numerator: Floats, denominator: Floats) -> Floats:
+def quotient(numerator: Floats | float, denominator: Floats) -> Floats:
     """0 where the denominator is."""
     return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))
 

@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 Interval = tuple[float, float]
+Floats = NDArray[np.float64]
 
 #: A group with fewer rows is marked as small, and can rule out an all-clear.
 FEWEST_ROWS = 30
@@ -16,6 +19,9 @@ FEWEST_ROWS = 30
 FEWEST_PEOPLE = 5
 #: A sample understates a long tail, so the skew that it shows counts this many times.
 SKEW_FACTOR = 2.25
+#: A bound must hold on each side alone, which asks this much more of the skew than a test does.
+BOUND_FACTOR = 1.75
+_ROWS_A_VALUE = 3
 _ONE_SIGMA = 0.1587
 
 
@@ -48,6 +54,8 @@ class Estimate:
     limits: Interval | None = None
     #: Set where the value was picked as the most extreme point of a distribution function.
     picked: bool = False
+    #: The value moves in jumps, as a median of pay in bands does.
+    is_discrete: bool = False
     #: The lowest and highest value that filling in the table's blanks could give, if it has any.
     with_blanks: Interval | None = None
     #: Why the value is undefined.
@@ -99,6 +107,19 @@ class Estimate:
             return (self.standard_error or 0.0) ** 2 * self.rows
         return self.defined_value * (1 - self.defined_value) * self.rows / self.trials
 
+    def as_part_of(self, whole: "Estimate") -> Self:
+        """The same mean of amounts, allowing for the rare rows that its group has, and it may lack.
+
+        The whole group shows its tail well, so the safety factors of a small sample fall away.
+        """
+        if self.margins or not self.value or not whole.value:
+            return self
+        factor = (whole.units or whole.rows) / (self.units or self.rows)
+        factor *= self.value / whole.value if min(self.value, whole.value) > 0 else 1
+        reach = np.maximum(self.reach, np.multiply(whole.reach, factor))
+        down, up = (reach / (SKEW_FACTOR * BOUND_FACTOR)).tolist()
+        return replace(self, reach=(down, up))
+
     def scaled(self, factor: float) -> Self:
         """The same value, as if it rested on `factor` times as many rows."""
         return replace(
@@ -133,17 +154,16 @@ def score_margins(error: float, reach: Interval, freedom: float, tail: float) ->
     return below, above
 
 
-def reach_of_tails(skew: Any, down: Any, up: Any, own: Any) -> Any:
-    """A `reach` for values without limits, from a group's own skew and from the table's tails.
+def reach_of_tails(skews: Floats, tails: Floats, own: Floats | float) -> Floats:
+    """A `reach` for values without limits, from a group's skew and from the table's tails.
 
-    A small group can miss a rare, large value that the table shows to exist. `down` and `up` are
-    what one row from either tail of the table would do to its value, and `own` is what one of
-    its own rows typically does. Tails of equal length cancel, unless the group looks steadier
-    than they make likely.
+    A small group can miss a rare, large value that the table shows to exist. `tails` is what one
+    row from either tail of the table would do to its value, and `own` is what one of its own rows
+    typically does. Tails of equal length cancel, unless the group looks steadier than they make
+    likely. On their first axis, the arrays have the way down and then the way up.
     """
-    skew = 1.75 * skew  # A bound must hold on each side alone, which asks more than a test does.
-    lopsided, unseen = (up - down) / 1.5, np.minimum(down, up) / 2.5 - own
-    return np.maximum([np.maximum(-skew, -lopsided), np.maximum(skew, lopsided)], unseen).clip(0)
+    lopsided, unseen = (tails - tails[::-1]) / 1.5, tails.min(axis=0) / 2.5 - own
+    return np.asarray(np.maximum(np.maximum(BOUND_FACTOR * skews, lopsided), unseen).clip(0))
 
 
 @lru_cache(maxsize=4096)  # Each group meets every other.
@@ -177,10 +197,23 @@ def _highest_rate(rate: float, trials: float, units: float, tail: float) -> floa
 
 
 def difference_bounds(first: Estimate, second: Estimate, tail: float) -> Interval:
-    """Bounds on first − second, by the method of variance estimates recovery (MOVER)."""
+    """Bounds on first − second, by the method of variance estimates recovery (MOVER).
+
+    It adds margins in quadrature, as suits normal errors (Zou and Donner 2008). Two discrete
+    values may well have each jumped by a whole margin. So the ends of their intervals are
+    compared, each with half of the risk.
+    """
+    if first.is_discrete and second.is_discrete:
+        (a_low, a_high), (b_low, b_high) = first.bounds(tail / 2), second.bounds(tail / 2)
+        return a_low - b_high, a_high - b_low
     a, (a_low, a_high) = first.defined_value, first.bounds(tail)
     b, (b_low, b_high) = second.defined_value, second.bounds(tail)
     return a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+
+
+def has_few_values(amounts: Floats) -> bool:
+    """Whether ties are the rule, so that a quantile of these amounts moves in jumps."""
+    return _ROWS_A_VALUE * len(pd.unique(amounts)) <= len(amounts)
 
 
 def standardised_difference(first: Estimate, second: Estimate) -> float | None:
@@ -198,10 +231,13 @@ def ratio_bounds(first: Estimate, second: Estimate, tail: float) -> Interval:
 
 
 def _lowest_ratio(first: Estimate, second: Estimate, tail: float) -> float:
+    tail /= 2 if (are_discrete := first.is_discrete and second.is_discrete) else 1
     a, a_low = first.defined_value, first.bounds(tail)[0]
     b, b_high = second.defined_value, second.bounds(tail)[1]
     if a_low <= 0 or not math.isfinite(b_high):
         return 0.0
+    if are_discrete:
+        return a_low / b_high
     # The smaller root of (a − rb)² = (a − a_low)² + r²(b_high − b)², in its stable form.
     constant, quadratic = a_low * (2 * a - a_low), b_high * (2 * b - b_high)
     return constant / (a * b + math.sqrt(max((a * b) ** 2 - constant * quadratic, 0)))

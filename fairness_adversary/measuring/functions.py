@@ -20,6 +20,7 @@ from fairness_adversary.measuring.estimates import (
     SKEW_FACTOR,
     Estimate,
     Interval,
+    has_few_values,
     reach_of_tails,
     score_margins,
 )
@@ -303,15 +304,30 @@ class _Sample:
     are_classes: bool
 
     def estimate(self) -> Estimate:
-        value, rows = self.measure(*self.rows.T), len(self.rows)
+        value, rows = self._value, len(self.rows)
         if math.isnan(value):
             reason = "the function is undefined on its rows" if rows else "it has no usable row"
             return Estimate(value=None, rows=rows, reason=reason)
         units = None if math.isclose(self._worth, rows) else self._worth
-        return Estimate(value=value, rows=rows, margins=self.margins, units=units)
+        return Estimate(
+            value=value, rows=rows, margins=self.margins, units=units, is_discrete=self._is_discrete
+        )
 
     def margins(self, tail: float) -> Interval:
-        return score_margins(*self._error_and_reach, self._worth - 1, tail)
+        below, above = score_margins(*self._error_and_reach, self._worth - 1, tail)
+        if self._is_discrete and self._resampled[1] == self.unit.max() + 1:
+            # A standard error says little of one jump, which the percentiles show whole.
+            ends = np.nanquantile(self._resampled[0], [tail, 1 - tail]) - self._value
+            below, above = max(below, -ends[0]), max(above, ends[1])
+        return below, above
+
+    @cached_property
+    def _value(self) -> float:
+        return self.measure(*self.rows.T)
+
+    @cached_property
+    def _is_discrete(self) -> bool:
+        return not self.are_classes and has_few_values(self.rows[:, 1])
 
     @cached_property
     def _worth(self) -> float:
@@ -320,9 +336,16 @@ class _Sample:
         return float(sizes.sum() ** 2 / (sizes @ sizes))
 
     @cached_property
-    def _error_and_reach(self) -> tuple[float, Interval]:
-        """Of a large group, fewer units are drawn than it has, and the result is scaled."""
-        rng = np.random.default_rng(zlib.crc32(self.rows.tobytes()))
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(zlib.crc32(self.rows.tobytes()))
+
+    @cached_property
+    def _resampled(self) -> tuple[Floats, int, Floats]:
+        """The bootstrap's values, the units in each resample, and some rows of that many units.
+
+        Of a large group, fewer units are drawn than it has.
+        """
+        rng = self._rng
         sizes, by_unit = np.bincount(self.unit), np.argsort(self.unit, kind="stable")
         drawn = min(len(sizes), max(_MOST_DRAWN * len(sizes) // len(self.rows), 100))
         starts = sizes.cumsum() - sizes
@@ -339,21 +362,26 @@ class _Sample:
             if np.ptp(values) != 0 or drawn < 40:
                 break
             drawn //= 8  # The median of tied amounts moves only in a smaller sample.
+        return values, drawn, base
+
+    @cached_property
+    def _error_and_reach(self) -> tuple[float, Interval]:
+        (values, drawn, base), rng = self._resampled, self._rng
         if np.isnan(values).mean() > 0.05 or self._worth < 2:
             return 0.0, (0.0, 0.0)
-        noise, scale = 1e-12 * np.nanmax(np.abs(values)), drawn / len(sizes)
+        noise, scale = 1e-12 * np.nanmax(np.abs(values)), drawn / (self.unit.max() + 1)
         distances = values[~np.isnan(values)] - np.nanmean(values)
         variance = float(np.mean(distances**2))
         error = math.sqrt(variance * scale * self._worth / (self._worth - 1))
         skew = SKEW_FACTOR * scale * np.mean(distances**3) / variance if error > noise else 0.0
         factor = len(base) / self._worth
-        down, up = self._one_more_row(base, self.table, rng) * factor
+        reach = self._one_more_row(base, self.table, rng) * factor
         if not self.are_classes:
             # A bootstrap's skew is noisy, and no real one outdoes the group's most extreme row.
             most = SKEW_FACTOR * self._one_more_row(base, self.rows, rng) * factor
-            skew = np.clip(skew, -most[0], most[1])
-            down, up = reach_of_tails(skew, down, up, error / math.sqrt(self._worth))
-        error, down, up = (float(x) if x > noise else 0.0 for x in (error, down, up))
+            skews = np.minimum([-skew, skew], most)
+            reach = reach_of_tails(skews, reach, error / math.sqrt(self._worth))
+        error, down, up = (float(x) if x > noise else 0.0 for x in (error, *reach))
         return error, (down, up)
 
     def _one_more_row(self, base: Floats, source: Floats, rng: np.random.Generator) -> Floats:

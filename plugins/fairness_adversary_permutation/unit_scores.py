@@ -109,13 +109,12 @@ class Scores:
         """The units' own, grown to what they would be if the group had the common mean.
 
         A group whose mean came out low for want of values from its long tail also looks steadier
-        than it is. Permutations show which values it could have missed. Without them, the tails
-        of the whole table do.
+        than it is. Its own skew and the tails of the whole table show what it could have missed.
         """
         clusters: Any = self.clusters
 
         def growth(cells: Any, scores: Floats) -> Floats:
-            down, up = cells.cell_reaches if alone else (-cells.cell_skews, cells.cell_skews)
+            down, up = cells.growths(alone=alone)
             return np.asarray(np.maximum(scores * down, -scores * up).clip(0) * cells.cell_totals)
 
         own, shared = self._own_squares, (self.freedoms > 0)[clusters.stratum]

@@ -321,6 +321,7 @@ class _Assessment:
             is_withheld = any(a.comparison.worst_gap != b.comparison.worst_gap for a, b in pairs)
             yield caveats.on_blanks(result, self.table, is_withheld=is_withheld)
         yield from caveats.on_design(self.table, result)
+        yield from caveats.on_tails(table, self.parts.values(), result)
         if not result.bar.limits:
             yield Note(
                 "no_bar",

@@ -1,6 +1,6 @@
 """What an assessment rests on and leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from fairness_adversary.measuring.disparity import Grouping
 from fairness_adversary.measuring.equivalence import RARE_HARM
 from fairness_adversary.notes import Ground, Note
 from fairness_adversary.options import flag
+from fairness_adversary.traits import Traits
 from fairness_adversary.verbs.assess.assess_result import AssessResult, Comparison
 from fairness_adversary.verbs.assess.assess_sections import beside_limit, comparisons_of
 from fairness_adversary.verbs.assess.group_pairs import Limits
@@ -22,6 +23,9 @@ from fairness_adversary.verbs.assess.subgroups import Splits
 from fairness_adversary.verbs.assess.withholding import Disclosed
 from fairness_adversary.verbs.assess.within_strata import LARGE_STRATUM
 from fairness_adversary.wording import counted, listed, number, percent, spoken
+
+#: A group of fewer units may well lack the one row in twenty or a hundred that moves its mean.
+_SHOWS_ITS_TAIL = 100
 
 
 def is_missed(result: AssessResult) -> bool:
@@ -121,6 +125,29 @@ def on_design(table: Decisions, result: AssessResult) -> Iterator[Note]:
     if uncompared := max((within.uncompared_rows for within in strata), default=0):
         words = f"It cannot speak for {counted(uncompared, 'row')} in strata of only one group."
         yield Note("uncompared_rows", words)
+
+
+def on_tails(table: Decisions, parts: Iterable[Traits], result: AssessResult) -> Iterator[Note]:
+    """What a verdict on a mean of amounts has to suppose, or what keeps it from being reached."""
+    if table.kind != "amount" or any(part.median_of for part in parts):
+        return
+    groups = [g for part in comparisons_of(result).values() for g in part.groups if not g.left_out]
+    few = [g.name for g in groups if 0 < (g.effective_units or g.counted) < _SHOWS_ITS_TAIL]
+    if few and result.finding != "too_little_data":
+        names = listed([*map(repr, dict.fromkeys(few))])
+        yield Note(
+            "tails_supposed",
+            f"With so few rows of {names}, this supposes that rare, large amounts are not much "
+            "more common there than in the whole table.",
+        )
+    if result.finding == "too_little_data" and table.value is not None:
+        squares = (table.value - table.value.mean()) ** 2
+        if len(squares) >= _SHOWS_ITS_TAIL and 2 * squares.max() > squares.sum():
+            yield Note(
+                "one_outlier",
+                "One amount makes up most of the spread, and there may be more like it. If it is "
+                f"right, consider {flag('metric', 'median')}.",
+            )
 
 
 def on_rare_harm(result: AssessResult) -> Iterator[Note]:

@@ -74,6 +74,10 @@ class SubgroupSearch:
                 return
 
     @cached_property
+    def _whole(self) -> Sequence[Estimate]:
+        return list(self.metric.estimates(self.grouping.tested))
+
+    @cached_property
     def _is_mean(self) -> bool:
         traits = traits_of(self.metric)
         return bool(traits.row_values and traits.clusters)
@@ -161,6 +165,8 @@ class SubgroupSearch:
             both = self.metric.clusters(rows).of_groups(tuple(pair)).common() or []
         if not both or any(e.value is None or e.fewest_rows < FEWEST_ROWS for e in both):
             return None
+        if rows.kind == "amount" and both[0].trials is None:
+            both = [e.as_part_of(self._whole[group]) for group, e in zip(pair, both, strict=True)]
         ranked = dict(sorted(zip(pair, both, strict=True), key=lambda one: -one[1].defined_value))
         (high, low), (top, bottom) = ranked, ranked.values()
         bar = self.limits.suited_to(both)
