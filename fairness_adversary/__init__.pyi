@@ -29,12 +29,20 @@ from .measuring.clusters import Clusters as Clusters
 from .measuring.disparity import Disparity as Disparity
 from .measuring.estimates import Estimate as Estimate, has_few_values as has_few_values
 from .measuring.functions import FunctionMetric as FunctionMetric
+from .measuring.linearisation import (
+    Linearisation as Linearisation,
+    LinearisedMetric as LinearisedMetric,
+    SmoothMetric as SmoothMetric,
+    confusion_terms as confusion_terms,
+)
 from .measuring.metrics import Compound as Compound, Rate as Rate, parts_of as parts_of
 from .measuring.outcomes import (
+    mass_of as mass_of,
     require_column as require_column,
     tally as tally,
     tally_groups as tally_groups,
 )
+from .measuring.strata import cells_of as cells_of
 from .notes import Note as Note
 from .options import flag as flag
 from .progress import track as track

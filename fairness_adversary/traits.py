@@ -45,8 +45,6 @@ class Traits:
     counts: Callable[..., Any] | None = None
     #: A metric: `(decisions)` gives the metric that it stands for on this kind of decision.
     for_table: Callable[..., Any] | None = None
-    #: A metric: `(rows)` gives its values under many labellings, so that shuffling is quick.
-    prepare: Callable[..., Any] | None = None
     #: A metric or a test: the roles that it allows for, of "count", "unit", "weight" and "within".
     #: Counts are expanded for one that lacks "count". For any other role it is refused.
     #: A detector is never refused: if it lacks "unit", it gets one random row of each unit.

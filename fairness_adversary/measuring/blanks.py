@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,8 @@ import numpy as np
 from fairness_adversary.measuring.bar import ratio_of
 from fairness_adversary.measuring.clusters import Clusters, Floats, Ints, quotient, stratum_weights
 from fairness_adversary.measuring.estimates import Estimate, Interval
-from fairness_adversary.measuring.outcomes import group_rows, outcome_codes
+from fairness_adversary.measuring.outcomes import group_rows, mass_of, outcome_codes
+from fairness_adversary.measuring.strata import cells_of, each_stratum
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
@@ -76,7 +78,7 @@ def with_blanks(metric: Any, decisions: Decisions, estimates: Sequence[Estimate]
     amounts = unread + ungrouped + _undecided(decisions)
     if traits.median_of:
         values = traits.median_of(decisions)
-        mass = np.where(np.isnan(values), 0.0, _mass_of_each(decisions))
+        mass = np.where(np.isnan(values), 0.0, mass_of(decisions))
         rows = (np.flatnonzero(mass * (decisions.group == g)) for g in range(len(estimates)))
         return [
             _shifted(estimate, amount, values[own], mass[own])
@@ -155,7 +157,7 @@ class Fillings:
         ends = 0.0, 1.0
         if not traits.is_share and known.any():
             ends = 0.0 if traits.is_error else values[known].min(), values[known].max()
-        mass = _mass_of_each(decisions) * (known | _lacks_input(mean, decisions))
+        mass = mass_of(decisions) * (known | _lacks_input(mean, decisions))
         shape, loose = (n_strata, len(undecided) + 1), decisions.group < 0
         cell, sides = stratum * shape[1] + decisions.group + 1, []
         # Raising a mean is lowering that of the negated values.
@@ -213,6 +215,59 @@ class Fillings:
         return np.asarray(self.totals.max(axis=0) + self.undecided)
 
 
+@dataclass(frozen=True, eq=False)
+class FillingsByStratum:
+    """The same for a metric that is no mean. Each stratum is filled in as a table of its own."""
+
+    metric: Any
+    table: Decisions
+
+    def in_stratum(self, stratum: int, estimates: Sequence[Estimate]) -> list[Estimate]:
+        return with_blanks(self.metric, self._tables[stratum], estimates)
+
+    def in_common(self, pair: tuple[int, int], estimates: Sequence[Estimate]) -> list[Estimate]:
+        weights, shifts = self._shifts(pair)
+        return [
+            replace(e, with_blanks=(e.defined_value + low, e.defined_value + high))
+            for e, (low, high) in zip(
+                estimates, np.tensordot(weights, shifts, 1).tolist(), strict=True
+            )
+        ]
+
+    def typical_shift(self, pair: tuple[int, int], known: Clusters) -> float:
+        weights, shifts = self._shifts(pair)
+        return math.sqrt(weights @ np.abs(shifts[:, 0] - shifts[:, 1, ::-1]).max(axis=1) ** 2)
+
+    @property
+    def most(self) -> Floats:
+        sums = np.array([sum_by_group(table, np.ones(len(table))) for table in self._tables])
+        return np.asarray(sums[:, 1:] + sums[:, :1] + _undecided(self.table))
+
+    def _shifts(self, pair: tuple[int, int]) -> tuple[Floats, Floats]:
+        """The shared strata's weights, and the moves of shape (stratum, group, down or up)."""
+        weights = stratum_weights(cells_of(self.metric, self.table).cell_totals[:, pair])
+        shifts = [
+            [np.subtract(e.with_blanks or [e.defined_value] * 2, e.defined_value) for e in both]
+            for both in ([self._filled[s][g] for g in pair] for s in np.flatnonzero(weights))
+        ]
+        return weights[weights > 0], np.reshape(shifts, (-1, 2, 2))
+
+    @cached_property
+    def _tables(self) -> list[Decisions]:
+        return each_stratum(self.table)
+
+    @cached_property
+    def _filled(self) -> list[list[Estimate]]:
+        every = cells_of(self.metric, self.table).estimates()
+        return [self.in_stratum(stratum, estimates) for stratum, estimates in enumerate(every)]
+
+
+def fillings_within(metric: Any, decisions: Decisions) -> Fillings | FillingsByStratum:
+    if traits_of(metric).row_values:
+        return Fillings.of(metric, decisions, within=True)
+    return FillingsByStratum(metric, decisions)
+
+
 def _lowering(start: Floats, stratum: Ints, values: Floats, mass: Floats) -> Floats:
     """In each stratum, the sum and the weight of those rows that bring a mean down furthest.
 
@@ -261,11 +316,6 @@ def _lacks_input(metric: Any, decisions: Decisions) -> Any:
     for role in {"truth", "score"}.intersection(traits_of(metric).inputs):
         lacking |= _is_blank(decisions, role)
     return lacking
-
-
-def _mass_of_each(decisions: Decisions) -> Floats:
-    mass = _mass(decisions)
-    return np.ones(len(decisions)) if mass is None else np.asarray(mass, dtype=float)
 
 
 def _mass(decisions: Decisions) -> Any:

@@ -1,8 +1,10 @@
-"""The one mechanism for units, weights and counts: rows summed into what is independent.
+"""The one mechanism for units, weights, counts and strata: rows summed into what is independent.
 
 Each unit is reduced to its weighted hits s and its weighted denominator n. A rate is Σs / Σn, and
-its variance comes from the residuals s − rate · n. Without units, every row is a unit of its own.
-For a mean, s is the sum of the unit's amounts.
+its variance comes from the residuals s − rate · n. That is the cluster-robust variance of a ratio
+estimator, with a correction for each unit's leverage (Bell and McCaffrey 2002). Without units,
+every row is a unit of its own. For a mean, s is the sum of the unit's amounts. Other metrics become
+means in `linearisation.py`.
 """
 
 from __future__ import annotations
@@ -218,6 +220,10 @@ class Clusters:
         return sums.astype(float, copy=False).reshape(self.shape)
 
     @cached_property
+    def cell_rows(self) -> Floats:
+        return self.by_cell(self.rows)
+
+    @cached_property
     def cell_totals(self) -> Floats:
         return self.by_cell(self.totals)
 
@@ -281,7 +287,7 @@ class Clusters:
     def estimates(self, strata: Ints | None = None) -> list[list[Estimate]]:
         """The rate of each group in these strata, by default in all."""
         totals, rates = self.cell_totals, self.cell_rates
-        rows = self.by_cell(self.rows)
+        rows = self.cell_rows
         units = self.cell_units
         trials = effective_trials(rates, self.cell_variances, units)
         cells = np.stack([rates, rows, trials, units, totals, self.cell_steps], axis=-1)
@@ -316,7 +322,7 @@ class Clusters:
 
         factors = quotient(weights[:, None], totals).ravel()[self.cell]
         residuals, sizes = factors * self.residuals(fitted), factors * self.totals
-        rows = self.by_cell(self.rows)[weights > 0].sum(axis=0)
+        rows = self.cell_rows[weights > 0].sum(axis=0)
         return self._in_common(values, rows, residuals, sizes)
 
     def _in_common(
@@ -408,22 +414,31 @@ class AmountClusters(Clusters):
     @cached_property
     def cell_reaches(self) -> Floats:
         """Each cell's `Estimate.reach`, of shape (2, stratum, group)."""
-        if self.limits and self._is_bounded:
-            distances = [np.abs(self.cell_rates - end) for end in self.limits]
-            return np.asarray(np.array(distances) * self.cell_steps)
+        if self._is_bounded:
+            return np.asarray(self._distances_to_limits * self.cell_steps)
         tails, own = self._tails() * self.cell_steps, np.sqrt(self.cell_variances * self.cell_steps)
         return reach_of_tails(self.cell_skews, tails, own)
 
-    def growths(self, *, alone: bool) -> Floats:
-        """The `cell_reaches` of a two-sided test, which is `alone` if no permutations back it."""
+    def unseen_squares(self, scores: Floats, *, alone: bool) -> Floats:
+        """How much each cell's squared residuals would grow if it had the mean of its stratum.
+
+        `scores` are the sums of those residuals. The test is `alone` if no permutations back it.
+        """
         if self._is_bounded:
-            return self.cell_reaches if alone else self.cell_skews
+            return self._grown(scores, self.cell_reaches if alone else self.cell_skews)
         own = self.cell_skews * (BOUND_FACTOR if alone else 1)
-        return np.maximum(own, self.cell_reaches / BOUND_FACTOR)
+        return self._grown(scores, np.maximum(own, self.cell_reaches / BOUND_FACTOR))
+
+    def _grown(self, scores: Floats, reaches: Floats) -> Floats:
+        return np.asarray(np.abs(scores) * np.where(scores > 0, *reaches) * self.cell_totals)
 
     @property
     def _is_bounded(self) -> bool:
         return self.limits is not None and math.isfinite(sum(self.limits))
+
+    @property
+    def _distances_to_limits(self) -> Floats:
+        return np.array([np.abs(self.cell_rates - end) for end in self.limits or ()])
 
     def _tails(self) -> Floats:
         """How far out its stratum's lowest and highest units lie, of those that it may miss."""
@@ -443,7 +458,7 @@ class AmountClusters(Clusters):
 
     def estimates(self, strata: Ints | None = None) -> list[list[Estimate]]:
         """The metric of each group in these strata, by default in all."""
-        columns = self.by_cell(self.rows), self.cell_variances, self.cell_units, *self.cell_reaches
+        columns = self.cell_rows, self.cell_variances, self.cell_units, *self.cell_reaches
         cells = np.stack([self.cell_rates, *columns, self.cell_totals], axis=-1)
         return [
             [self._mean(group, *cell) for group, cell in enumerate(stratum)]

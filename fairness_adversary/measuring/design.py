@@ -102,10 +102,12 @@ def as_sample(table: Decisions, parts: Mapping[str, object], role: str) -> Decis
             f"The {role} has weights ({flag('weight')}), and the detectors compare samples in "
             "which every row had the same chance. Use unweighted samples, or assess this one."
         )
-    # Each stratum is measured as a table of its own, which any metric can do.
-    return design.prepared(
-        {f"The metric {n!r}": (*traits_of(part).honours, "within") for n, part in parts.items()}
-    )
+    return design.prepared(readers_of(parts))
+
+
+def readers_of(parts: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+    """For `Design.prepared`. Any metric can be measured in each stratum."""
+    return {f"The metric {n!r}": (*traits_of(part).honours, "within") for n, part in parts.items()}
 
 
 def _without_idle_roles(decisions: Decisions) -> Decisions:

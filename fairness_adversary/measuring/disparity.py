@@ -21,6 +21,7 @@ from fairness_adversary.measuring.clusters import quotient
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.measuring.outcomes import group_rows
+from fairness_adversary.measuring.strata import cells_of
 from fairness_adversary.traits import traits_of
 
 
@@ -195,19 +196,11 @@ class Disparity:
 
     @staticmethod
     def _in_common(grouping: Grouping, part: Any) -> Iterator[Sequence[Estimate]]:
-        if "within" not in traits_of(part).honours:
-            yield from Disparity._in_each_stratum(grouping, part)  # It has no common value.
-            return
-        clusters = part.clusters(grouping.tested)
+        cells = cells_of(part, grouping.tested)
         for pair in itertools.combinations(grouping.compared, 2):
-            yield clusters.of_groups(pair).common() or ()
+            yield cells.of_groups(pair).common() or ()
 
     @staticmethod
     def _in_each_stratum(grouping: Grouping, part: Any) -> Iterator[Sequence[Estimate]]:
-        table = grouping.tested
-        n_groups, n_strata = len(table.group_names), len(table.stratum_names)
-        cell = np.where(table.group < 0, -1, table.stratum * n_groups + table.group)  # type: ignore[operator]
-        names = table.group_names * n_strata
-        cells = part.estimates(replace(table, group=cell, group_names=names, stratum=None))
-        for start in range(0, len(cells), n_groups):
-            yield [e for e in cells[start : start + n_groups] if e.rows >= FEWEST_ROWS]
+        for stratum in cells_of(part, grouping.tested).estimates():
+            yield [estimate for estimate in stratum if estimate.rows >= FEWEST_ROWS]

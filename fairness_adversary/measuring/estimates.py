@@ -66,7 +66,7 @@ class Estimate:
 
         value = self.defined_value
         if self.picked:  # Dvoretzky-Kiefer-Wolfowitz holds at every point at once.
-            margin = math.sqrt(math.log(1 / tail) / (2 * self.rows))
+            margin = math.sqrt(math.log(1 / tail) / (2 * self.fewest_rows or 1))
             return value - margin, value + margin
         if self.trials is not None and self.units is not None:
             design = self.trials, 1 / sum(self.reach) if any(self.reach) else self.units, tail

@@ -1,4 +1,8 @@
-"""Any function `(y_true, y_pred) -> float` as a metric, with bounds found by resampling."""
+"""Any function `(y_true, y_pred) -> float` as a metric.
+
+Of yes-or-no decisions, it is a function of the four totals of the confusion matrix, and so can be
+linearised. Of anything else it is opaque, and gets a bootstrap of whole units.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +10,9 @@ import math
 import warnings
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +28,12 @@ from fairness_adversary.measuring.estimates import (
     reach_of_tails,
     score_margins,
 )
-from fairness_adversary.measuring.outcomes import Outcomes, not_yes_no, require_column
+from fairness_adversary.measuring.linearisation import (
+    Linearisation,
+    LinearisedMetric,
+    totals_by_cell,
+)
+from fairness_adversary.measuring.outcomes import Outcomes, mass_of, require_column
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
@@ -36,11 +45,13 @@ Counts = NDArray[np.intp]
 _SCORE_PARAMETERS = ("y_score", "y_prob", "y_proba", "score", "scores", "probas_pred")
 #: These take scores under another name, or have renamed the parameter between releases.
 _SKLEARN_ON_SCORES = ("log_loss", "d2_log_loss_score", "hinge_loss")
-_BLOCKS = 20
-#: Rows added to each outcome in the variance, so that a group without a single error does not
-#: look infinitely precise. For a rate this is close to Agresti and Coull's adjustment.
-_PSEUDO_ROWS = 2
 _MAGNIFICATION = 8
+#: Without `sample_weight`, the function gets at most so many rows, and so many in place of weights.
+_MOST_ROWS, _ROWS_FOR_WEIGHTS = 1_000_000, 100_000
+#: Confusion matrices with the same decisions and other truths.
+_OTHER_TRUTHS = np.array(
+    [[3, 5, 7, 11], [7, 11, 3, 5], [9, 2, 1, 14], [0, 0, 10, 16], [10, 16, 0, 0]]
+)
 #: The bootstrap's resamples, the most rows in one, and the most kinds of row that are tried.
 _RESAMPLES, _MOST_DRAWN, _MOST_KINDS = 400, 2000, 100
 
@@ -80,6 +91,10 @@ class _Function:
         """By scikit-learn's convention for names."""
         return str(getattr(self._plain, "__name__", "")).endswith(("_error", "_loss", "_deviance"))
 
+    @cached_property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in signature_of(self.function).parameters
+
     @property
     def _plain(self) -> Any:
         return self.function.func if isinstance(self.function, partial) else self.function
@@ -103,7 +118,7 @@ class _Function:
 
 
 @dataclass(frozen=True)
-class FunctionMetric(_Function):
+class FunctionMetric(_Function, LinearisedMetric):
     """A function of one group's truths and decisions. Yes and no are 1 and 0.
 
     It is given scores instead of decisions if its second parameter is named like `y_score`, or
@@ -111,141 +126,129 @@ class FunctionMetric(_Function):
     """
 
     description: str = field(default="", compare=False)
-    #: The function would make nonsense of amounts or classes.
-    yes_no_only: bool = False
+
+    limits: ClassVar[None] = None
 
     def for_table(self, decisions: Outcomes) -> FunctionMetric | BootstrappedFunction:
-        """On amounts and classes, the function is resampled instead of permuted."""
-        if decisions.kind == "yes_no":
-            return self
-        if self.yes_no_only:
-            raise InputError(not_yes_no(decisions.kind))
-        return BootstrappedFunction(self.function)
-
-    def columns(self, decisions: Outcomes) -> tuple[Floats, Floats]:
-        """Each row's truth and prediction, NaN where unknown."""
-        prediction = require_column(decisions, "score" if self.uses_score else "decision")
-        prediction = prediction.astype(float)
-        truth = decisions.truth
-        if (truth is None or np.isnan(truth).any()) and self._ignores_truth(prediction):
-            return np.ones(len(prediction)), prediction
-        return require_column(decisions, "truth"), prediction
-
-    def jackknife(self, truth: NDArray[Any], prediction: NDArray[Any]) -> tuple[float, float]:
-        """The value and its variance, or NaN. Rows come sorted by truth and prediction."""
-        if self.uses_score:
-            return self._block_jackknife(truth.astype(int), prediction)
-        counts = _count(truth, prediction)
-        value, effects = self._effects(counts)
-        return value, float(np.dot(counts + _PSEUDO_ROWS, effects**2))
+        """On amounts, classes and scores, the function is bootstrapped."""
+        is_of_outcomes = decisions.kind == "yes_no" and not self.uses_score
+        return self if is_of_outcomes else BootstrappedFunction(self.function)
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
-        """The function's value in each group, with its standard error."""
-        if decisions.kind != "yes_no":
-            return self.for_table(decisions).estimates(decisions)
-        truth, prediction = self.columns(decisions)
-        order = np.lexsort((prediction, truth, decisions.group))
-        order = order[~np.isnan(truth + prediction)[order]]
-        edges = np.searchsorted(decisions.group[order], range(len(decisions.group_names) + 1))
-        return [self._estimate(truth[r], prediction[r]) for r in np.split(order, edges)[1:-1]]
+        """The function's value in each group, with its interval."""
+        suited = self.for_table(decisions)
+        return super().estimates(decisions) if suited is self else suited.estimates(decisions)
 
-    def _estimate(self, truth: Floats, prediction: Floats) -> Estimate:
-        rows = len(truth)
-        value, variance = self.jackknife(truth, prediction)
-        if math.isnan(value + variance):
-            reason = "the function is undefined on its rows" if rows else "it has no usable row"
-            return Estimate(value=None, rows=rows, reason=reason)
-        positives = int(truth.sum())
-        rarer = min(positives, rows - positives) or None
-        estimate = Estimate(value=value, rows=rows, rarer_rows=rarer)
-        if self.uses_score:
-            freedom = min(_BLOCKS, rows) - 1
-            return replace(estimate, standard_error=math.sqrt(variance), degrees_of_freedom=freedom)
-        counts = _count(truth, prediction)
-        _, effects = self._effects(counts)
-        reach = -float(effects.min(initial=0)), float(effects.max(initial=0))
-        return replace(estimate, standard_error=math.sqrt(counts @ effects**2), reach=reach)
+    def counted(self, rows: Any) -> Any:
+        """Whether each line has all that the function reads."""
+        return ~np.isnan(self._truth(rows))
 
-    def _ignores_truth(self, prediction: Floats) -> bool:
-        """Does the value stay the same when the truths are replaced?"""
-        known = np.sort(prediction[~np.isnan(prediction)])
-        known = known if self.uses_score else known.astype(int)
-        position = np.arange(len(known))
-        upper = 2 * position >= len(known)
-        truths = (upper, ~upper, position % 2, position >= 0, position < 0)
-        try:
-            first, *others = (self._value(truth.astype(int), known) for truth in truths)
-        except InputError:
-            return False
-        return all(other == first for other in others)
+    def linearised(self, rows: Any, cell: Counts, n_cells: int) -> Linearisation:
+        """Its gradient is what one more row of each outcome does to it."""
+        outcome, totals, counts = self._tallied(rows, cell, n_cells)
+        found = map(self._with_gradient, totals, counts.sum(axis=1))
+        values, gradients = map(np.array, zip(*found, strict=True))
+        extremes = np.array([gradients.min(axis=1), gradients.max(axis=1)])
+        return Linearisation(values, gradients[cell, outcome], extremes)
 
-    def _block_jackknife(self, truth: NDArray[Any], score: Floats) -> tuple[float, float]:
-        n_blocks, value = min(_BLOCKS, len(truth)), self._value(truth, score)
-        if n_blocks < 2:
-            return value, math.nan
-        # The rows are sorted, so one fixed split would misjudge every sample of a size alike.
-        rng = np.random.default_rng(zlib.crc32(truth.tobytes() + score.tobytes()))
-        blocks = rng.permutation(len(truth)) % n_blocks
-        rest = [self._value(truth[blocks != b], score[blocks != b]) for b in range(n_blocks)]
-        if value == 0 and not any(rest) and truth[0] == truth[-1] and self._jumps(truth, score):
-            return math.nan, math.nan
-        return value, (n_blocks - 1) * float(np.var(rest))
+    def left_out(self, rows: Any, cell: Counts, n_cells: int) -> Floats:
+        """A row that leaves has the mean weight of its outcome."""
+        outcome, totals, counts = self._tallied(rows, cell, n_cells)
+        values = np.full(totals.shape, np.nan)
+        for one, kind in zip(*np.nonzero(counts), strict=True):
+            fewer = totals[one] - np.eye(4)[kind] * (totals[one, kind] / counts[one, kind])
+            values[one, kind] = self._at(fewer if self.takes_weights else self._as_rows(fewer))
+        return np.asarray(values[cell, outcome])
 
-    def _jumps(self, truth: NDArray[Any], score: Floats) -> bool:
-        """Does one row of the missing class, at either end of the scale, change the value?"""
-        truths = np.append(truth, 1 - truth[0])
-        ends = min(score[0], 0), max(score[-1], 1)
-        return any(self._value(truths, np.append(score, end)) != 0 for end in ends)
+    def _tallied(self, rows: Any, cell: Counts, n_cells: int) -> tuple[Counts, Floats, Floats]:
+        """Each line's outcome, and the weight and the rows by cell and outcome."""
+        outcome = 2 * (self._truth(rows) == 1) + require_column(rows, "decision")
+        slots = np.where(cell < 0, -1, 4 * cell + outcome)
+        count = np.ones(len(cell)) if rows.count is None else rows.count
+        totals, counts = totals_by_cell([mass_of(rows), count], slots, 4 * n_cells)
+        return outcome, totals.reshape(-1, 4), counts.reshape(-1, 4)
 
-    def _effects(self, counts: Counts) -> tuple[float, Floats]:
-        """The value, and what one more row of each outcome would do to it.
-
-        A function that returns a stand-in for 0/0, such as 0, gives itself away: one row of a
-        missing outcome moves it as far in a large table as in a small one of the same shares.
-        """
-        value, effects = self._add_one(counts)
-        if not counts.all():
-            magnified, lasting = self._add_one(counts * _MAGNIFICATION)
-            jumps = (counts == 0) & (np.abs(lasting) > 0.9 * np.abs(effects) + 1e-12)
-            if jumps.any() and math.isclose(magnified, value, rel_tol=1e-6):
-                return math.nan, effects
-        return value, effects
-
-    def _add_one(self, counts: Counts) -> tuple[float, Floats]:
-        value = self._at(counts)
-        return value, np.array([self._at(more) for more in counts + np.eye(4, dtype=int)]) - value
-
-    def _at(self, counts: Counts) -> float:
-        key = counts.tobytes()
-        if key not in self._values_by_counts:
-            outcomes = np.repeat(np.arange(4), counts)
-            self._values_by_counts[key] = self._value(outcomes // 2, outcomes % 2)
-        return self._values_by_counts[key]
+    def _truth(self, rows: Any) -> Floats:
+        if (rows.truth is None or np.isnan(rows.truth).any()) and self._ignores_truth:
+            return np.ones(len(rows.group))
+        return require_column(rows, "truth")
 
     @cached_property
-    def _values_by_counts(self) -> dict[bytes, float]:
+    def _ignores_truth(self) -> bool:
+        try:
+            first, *others = map(self._at, _OTHER_TRUTHS)
+        except InputError:
+            return False
+        return all(math.isclose(other, first) for other in others)
+
+    def _with_gradient(self, totals: Floats, rows: float) -> tuple[float, Floats]:
+        """The value or NaN, and the influence of each outcome."""
+        if not rows:
+            return math.nan, np.zeros(4)
+        totals = totals if self.takes_weights else self._as_rows(totals)
+        step = totals.sum() / rows if self.takes_weights else max(totals.sum() // rows, 1)
+        value, effects = self._add(totals, step)
+        if not totals.all():
+            magnified, lasting = self._add(totals * _MAGNIFICATION, step)
+            jumps = (totals == 0) & _lasts(effects, lasting)
+            if jumps.any() and math.isclose(magnified, value, rel_tol=1e-6):
+                value = math.nan
+        if np.isnan(effects).any():
+            return math.nan, np.zeros(4)
+        return value, effects * (totals.sum() / step + 1)
+
+    def _as_rows(self, totals: Floats) -> Floats:
+        """Whole numbers in the same proportions, for a function that takes no weights."""
+        are_whole = not (totals % 1).any()
+        if are_whole and totals.sum() <= _MOST_ROWS:
+            return totals
+        if not math.isclose(self._at(_OTHER_TRUTHS[0]), self._at(2 * _OTHER_TRUTHS[0])):
+            raise InputError(
+                "This metric changes with the number of rows. To allow for weights or large "
+                "counts, it needs a parameter sample_weight."
+            )
+        size = _MOST_ROWS if are_whole else _ROWS_FOR_WEIGHTS
+        return np.asarray(np.maximum(np.round(totals * size / totals.sum()), totals > 0))
+
+    def _add(self, totals: Floats, step: float) -> tuple[float, Floats]:
+        value = self._at(totals)
+        return value, np.array([self._at(more) for more in totals + step * np.eye(4)]) - value
+
+    def _at(self, totals: NDArray[Any]) -> float:
+        if (key := (*totals.tolist(),)) not in self._known:
+            more = {"sample_weight": totals[totals > 0]} if self.takes_weights else {}
+            outcomes = np.repeat(np.arange(4), totals > 0 if more else totals.astype(np.intp))
+            value, is_undefined = self._call(outcomes // 2, outcomes % 2, **more)
+            self._known[key] = math.nan if is_undefined else value
+        return self._known[key]
+
+    @cached_property
+    def _known(self) -> dict[tuple[float, ...], float]:
         return {}
 
-    def _value(self, truth: NDArray[Any], prediction: NDArray[Any]) -> float:
-        value, undefined = self._call(truth, prediction)
-        return math.nan if undefined else value
+
+def _lasts(effect: Any, when_magnified: Any) -> Any:
+    """A function that returns a stand-in for 0/0, such as 0, gives itself away.
+
+    One row of a missing kind moves it as far in a large table as in a small one of the same shares.
+    """
+    return np.abs(when_magnified) > 0.9 * np.abs(effect) + 1e-12
 
 
 @dataclass(frozen=True)
 class BootstrappedFunction(_Function):
-    """A function of one group's true and given amounts or classes, as the table spells them."""
+    """A function of one group's truths and its amounts, classes or scores."""
 
     @property
     def honours(self) -> tuple[str, ...]:
-        weighs = "sample_weight" in signature_of(self.function).parameters
-        return ("unit", "weight") if weighs else ("unit",)
+        return ("unit", "weight") if self.takes_weights else ("unit",)
 
     def columns(self, rows: Outcomes) -> tuple[Floats, Floats]:
         """Each row's truth and prediction, NaN where unknown. A class is given by its position."""
         prediction = require_column(rows, "score" if self.uses_score else "value")
-        truth = rows.true_value
+        truth = rows.truth if rows.kind == "yes_no" else rows.true_value
         if (truth is None or np.isnan(truth).any()) and self._ignores_truth(rows, prediction):
-            return prediction, prediction
+            return np.ones(len(prediction)) if rows.kind == "yes_no" else prediction, prediction
         return require_column(rows, "true_value"), prediction
 
     def measuring(self, rows: Outcomes) -> Callable[..., float]:
@@ -257,6 +260,9 @@ class BootstrappedFunction(_Function):
                 truth = labels[truth.astype(np.intp)]
                 prediction = prediction if self.uses_score else labels[prediction.astype(np.intp)]
             more = {} if weight is None else {"sample_weight": weight}
+            if rows.kind == "yes_no":
+                value, is_undefined = self._call(truth.astype(np.intp), prediction, **more)
+                return math.nan if is_undefined else value
             # An average over classes counts one that is never predicted as 0, as the toolkits do.
             return self._call(truth, prediction, **more)[0]
 
@@ -276,15 +282,17 @@ class BootstrappedFunction(_Function):
         unit = np.arange(len(order)) if decisions.unit is None else decisions.unit[order]
         are_classes = decisions.kind == "class" and not self.uses_score
         measure = self.measuring(decisions)
-        return [
-            _Sample(measure, table[own], pd.factorize(unit[own])[0], table, are_classes).estimate()
+        samples = (
+            _Sample(measure, table[own], pd.factorize(unit[own])[0], table, are_classes)
             for own in (group == code for code in range(len(decisions.group_names)))
-        ]
+        )
+        return [sample.estimate(of_yes_no=decisions.kind == "yes_no") for sample in samples]
 
     def _ignores_truth(self, rows: Outcomes, prediction: Floats) -> bool:
         """Does the value stay the same when the truths are replaced?"""
         known, measure = np.sort(prediction[~np.isnan(prediction)]), self.measuring(rows)
-        truths = known, known[::-1], np.zeros(len(known)), np.ones(len(known))
+        varied = np.arange(len(known)) % 2.0 if rows.kind == "yes_no" else known
+        truths = varied, varied[::-1], np.sort(varied), np.zeros(len(known)), np.ones(len(known))
         try:
             first, *others = (measure(truth, known) for truth in truths)
         except InputError:
@@ -303,9 +311,9 @@ class _Sample:
     table: Floats
     are_classes: bool
 
-    def estimate(self) -> Estimate:
+    def estimate(self, *, of_yes_no: bool) -> Estimate:
         value, rows = self._value, len(self.rows)
-        if math.isnan(value):
+        if math.isnan(value) or (of_yes_no and self._stands_in_for_a_missing_truth()):
             reason = "the function is undefined on its rows" if rows else "it has no usable row"
             return Estimate(value=None, rows=rows, reason=reason)
         units = None if math.isclose(self._worth, rows) else self._worth
@@ -320,6 +328,16 @@ class _Sample:
             ends = np.nanquantile(self._resampled[0], [tail, 1 - tail]) - self._value
             below, above = max(below, -ends[0]), max(above, ends[1])
         return below, above
+
+    def _stands_in_for_a_missing_truth(self) -> bool:
+        if np.ptp(self.rows[:, 0]):
+            return False
+        missing = [1 - self.rows[0, 0], *self.rows[:, 1:].mean(axis=0)]
+        effects = (
+            self.measure(*np.vstack([*[self.rows] * copies, missing]).T) - self._value
+            for copies in (1, _MAGNIFICATION)
+        )
+        return bool(_lasts(*effects))
 
     @cached_property
     def _value(self) -> float:
@@ -410,7 +428,3 @@ def class_labels(names: tuple[str, ...]) -> NDArray[Any]:
         return np.array([int(name) for name in names])
     except ValueError:
         return np.array(names)
-
-
-def _count(truth: NDArray[Any], decision: NDArray[Any]) -> Counts:
-    return np.bincount((2 * truth + decision).astype(int), minlength=4)

@@ -36,7 +36,7 @@ class Rate:
     among: tuple[str, ...] = OUTCOMES
     description: str = field(default="", compare=False)
 
-    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight", "within")
+    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight")
     is_share: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -66,6 +66,12 @@ class Rate:
         """Hits and denominators, from outcome counts of shape (..., 6) as `tally` gives them."""
         hits, among = self._columns
         return table[..., hits].sum(axis=-1), table[..., among].sum(axis=-1)
+
+    def of_totals(self, *outcomes: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The rate, from the totals of tn, fp, fn and tp."""
+        totals = dict(zip(OUTCOMES, outcomes, strict=True))
+        hits, among = (sum(totals[name] for name in own) for own in (self.hits, self.among))
+        return np.asarray(hits / among)
 
     def lines(self, decisions: Decisions) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
         """Whether each line is a hit, and its group, which is −1 outside the denominator."""

@@ -79,6 +79,15 @@ def group_rows(decisions: Decisions) -> NDArray[np.intp]:
     return rows[1:].astype(np.intp)
 
 
+def mass_of(rows: Any) -> NDArray[np.float64]:
+    """Each line's weight times its count."""
+    mass = np.ones(len(rows.group))
+    for column in (rows.weight, rows.count):
+        if column is not None:
+            mass *= column
+    return mass
+
+
 def outcome_codes(rows: Outcomes, block: slice = slice(None)) -> NDArray[np.uint8]:
     """Each row's column of `tally`."""
     codes: NDArray[np.uint8] = require_column(rows, "decision")[block] + np.uint8(4)

@@ -6,7 +6,6 @@ unprivileged comes first. An undefined value is NaN, and stays NaN.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_permutation import MeanOfRates
+from fairness_adversary_permutation import Mean, MeanOfRates
 
 Floats = NDArray[np.float64]
 
@@ -99,27 +98,20 @@ def _x_log_y(x: Floats, y: Floats) -> Floats:
     return np.where(x == 0, 0, x * np.log(y))
 
 
-def _benefit(y_true: NDArray[Any], y_pred: NDArray[Any]) -> float:
-    return float(1 + y_pred.mean() - y_true.mean())
+def _benefits(rows: Any) -> Floats:
+    return np.asarray(1 + fa.require_column(rows, "decision") - fa.require_column(rows, "truth"))
 
 
-def _generalized_tpr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
-    return float(y_score[y_true == 1].mean()) if y_true.any() else math.nan
+def _scores_among(truth: int, complement: bool, rows: Any) -> Floats:
+    score = fa.require_column(rows, "score")
+    is_among = fa.require_column(rows, "truth") == truth
+    return np.where(is_among, 1 - score if complement else score, np.nan)
 
 
-def _generalized_fpr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
-    return _generalized_tpr(1 - y_true, y_score)
+def _generalized(description: str, *, truth: int, complement: bool = False) -> Mean:
+    return Mean(partial(_scores_among, truth, complement), description, inputs=("truth", "score"))
 
 
-def _generalized_fnr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
-    return 1 - _generalized_tpr(y_true, y_score)
-
-
-def _generalized_tnr(y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
-    return 1 - _generalized_fpr(y_true, y_score)
-
-
-_of_yes_no = partial(fa.FunctionMetric, yes_no_only=True)
 _FAVOURED, _OTHERS = ("fp", "tp"), ("tn", "fn")
 _FALSE_OMISSIONS = fa.Rate(("fn",), _OTHERS, "Positives among the unfavourable decisions.")
 
@@ -137,13 +129,15 @@ RATES = {
         _FALSE_OMISSIONS,
         "The mean of precision and the false omission rate.",
     ),
-    "benefit": _of_yes_no(_benefit, "The mean of 1 + decision − truth."),
-    "generalized_true_positive_rate": _of_yes_no(_generalized_tpr, "The positives' mean score."),
-    "generalized_false_positive_rate": _of_yes_no(_generalized_fpr, "The negatives' mean score."),
-    "generalized_true_negative_rate": _of_yes_no(
-        _generalized_tnr, "One minus the negatives' mean score."
+    "benefit": Mean(
+        _benefits, "The mean of 1 + decision − truth.", inputs=("decision", "truth"), limits=(0, 2)
     ),
-    "generalized_false_negative_rate": _of_yes_no(
-        _generalized_fnr, "One minus the positives' mean score."
+    "generalized_true_positive_rate": _generalized("The positives' mean score.", truth=1),
+    "generalized_false_positive_rate": _generalized("The negatives' mean score.", truth=0),
+    "generalized_true_negative_rate": _generalized(
+        "One minus the negatives' mean score.", truth=0, complement=True
+    ),
+    "generalized_false_negative_rate": _generalized(
+        "One minus the positives' mean score.", truth=1, complement=True
     ),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,7 @@ from numpy.typing import NDArray
 
 import fairness_adversary as fa
 from fairness_adversary_detectors.common import Positions, honours, needs, shared_strata, strongest
-from fairness_adversary_permutation import (
-    Rows,
-    heterogeneity,
-    permutation_pvalue,
-    shuffle_metric,
-    shuffle_table,
-)
+from fairness_adversary_permutation import heterogeneity, permutation_pvalue, shuffled_totals
 
 Floats = NDArray[np.float64]
 Tables = tuple[fa.Decisions, fa.Decisions]
@@ -25,6 +20,8 @@ Tables = tuple[fa.Decisions, fa.Decisions]
 _CHEAP_RESAMPLES = 4999
 #: Of more strata than this, the largest are tested one by one.
 _MOST_STRATA = 200
+#: A standard error is read off the bounds at so many sigmas, near where the test rejects.
+_SIGMAS, _TAIL = 2.326, 0.01
 
 
 class _Shift(NamedTuple):
@@ -50,6 +47,7 @@ def gap(
     Rows, or whole units, are shuffled between the tables within each group. Each group's shift from
     reference to benchmark is studentized, and the statistic is how unequal those shifts are. With
     strata, a second test adds up each stratum's statistic, so that opposite shifts cannot cancel.
+    A metric that has only bounds, such as a median, is not shuffled.
     """
     tables, found = (benchmark, reference), []
     for name, metric in fa.parts_of(context.metric, context.metric_name).items():
@@ -57,8 +55,8 @@ def gap(
             sides = [metric.estimates(table) for table in tables]
         except fa.InputError as error:
             raise fa.NotApplicable(f"The reference cannot be measured. {error}") from error
-        if fa.traits_of(metric).counts is None:
-            pooled = list(_metric_shifts(metric, tables, sides, context, rng))
+        if fa.traits_of(metric).clusters is None:
+            pooled = list(_shifts_by_bounds(sides, context, rng))
             found.append(_test(name, {"": pooled}, benchmark))
             continue
         names = benchmark.stratum_names
@@ -68,7 +66,7 @@ def gap(
             units = [_units(metric, table, within, rng) for table in tables]
             places = {
                 f" in stratum {names[stratum]!r}" if within else "": shifts
-                for stratum, shifts in _rate_shifts(units, context, rng)
+                for stratum, shifts in _shuffled_shifts(units, context, rng)
             }
             found.append(_test(name, places, benchmark))
     if not any(found):
@@ -100,32 +98,28 @@ def _test(name: str, places: dict[str, list[_Shift]], table: fa.Decisions) -> fa
     )
 
 
-def _metric_shifts(
-    metric: Any,
-    tables: Tables,
-    sides: list[list[fa.Estimate]],
-    context: fa.Context,
-    rng: np.random.Generator,
+def _shifts_by_bounds(
+    sides: list[list[fa.Estimate]], context: fa.Context, rng: np.random.Generator
 ) -> Iterator[_Shift]:
-    for group, ours, theirs in shared_strata(tables[0].group, tables[1].group):
-        if group < 0 or group in context.left_out or any(s[group].value is None for s in sides):
+    """Normal draws, as wide as the bounds on either side, take the place of the shuffles."""
+    for group, both in enumerate(zip(*sides, strict=True)):
+        if group in context.left_out or any(estimate.value is None for estimate in both):
             continue
-        rows = Rows.pool((tables[0], ours), (tables[1], theirs))
-        labels = np.repeat([0, 1], [len(ours), len(theirs)])
-        value, variance = shuffle_metric(
-            metric, rows, labels, 2, n_resamples=context.n_resamples, rng=rng
-        )
-        values = sides[0][group].defined_value, sides[1][group].defined_value
-        yield _Shift(group, values, value[:, 0] - value[:, 1], variance.sum(axis=1))
+        values = both[0].defined_value, both[1].defined_value
+        margins = [np.abs(np.subtract(e.bounds(_TAIL), e.defined_value)).max() for e in both]
+        is_discrete = all(estimate.is_discrete for estimate in both)
+        if np.isfinite(error := (sum(margins) if is_discrete else np.hypot(*margins)) / _SIGMAS):
+            shift = np.append(values[0] - values[1], rng.normal(0, error, context.n_resamples))
+            yield _Shift(group, values, shift, np.full(len(shift), error**2))
 
 
-def _rate_shifts(
+def _shuffled_shifts(
     sides: list[fa.Clusters], context: fa.Context, rng: np.random.Generator
 ) -> Iterator[tuple[int, list[_Shift]]]:
     """The groups' shifts in each stratum."""
-    n_strata, n_groups = sides[0].shape
+    (n_strata, n_groups), power = sides[0].shape, getattr(sides[0], "power", 1)
     # Several tests may share this detector's alpha, and each must have room to reject.
-    n_resamples = 4 * context.n_resamples
+    n_resamples = context.n_resamples * (4 if sides[0].is_share or n_strata > 1 else 1)
     if n_strata == 1 and all(side.independent for side in sides):
         n_resamples = max(context.n_resamples, _CHEAP_RESAMPLES)
     strata: dict[int, list[tuple[int, Positions, Positions]]] = {}
@@ -138,47 +132,51 @@ def _rate_shifts(
         shifts = []
         for group, *members in strata[stratum]:
             values = sides[0].cell_rates[stratum, group], sides[1].cell_rates[stratum, group]
+            values = values[0] ** power, values[1] ** power
             shifts.append(_Shift(group, values, *_shuffled(sides, members, n_resamples, rng)))
         yield stratum, shifts
 
 
-def _units(
-    rate: fa.Rate, table: fa.Decisions, within: bool, rng: np.random.Generator
-) -> fa.Clusters:
+def _units(metric: Any, table: fa.Decisions, within: bool, rng: np.random.Generator) -> fa.Clusters:
     """A unit with rows in several groups or strata takes part with those of one, drawn by lot."""
-    clusters = rate.clusters(table, within=within)
+    clusters: fa.Clusters = metric.clusters(table, within=within)
     if clusters.members is None or table.unit is None:
         return clusters
-    (hit, group), n_groups = rate.lines(table), len(table.group_names)
+    group, n_groups = table.group, len(table.group_names)
     cell = table.stratum * n_groups + group if within and table.stratum is not None else group
     counted = rng.permutation(np.flatnonzero(group >= 0))
     chosen = np.full(table.unit.max() + 1, -1)
     chosen[table.unit[counted]] = cell[counted]
-    kept = np.where(cell == chosen[table.unit], group, -1)
-    return fa.Clusters.of(table, hit, kept, n_groups, within=within)
+    kept = replace(table, group=np.where(cell == chosen[table.unit], group, -1))
+    return metric.clusters(kept, within=within)  # type: ignore[no-any-return]
 
 
 def _shuffled(
     sides: list[fa.Clusters], members: list[Positions], n_resamples: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Units with equal hits and totals are of one kind, so a shuffle is a draw of counts."""
+    """One cell's shift between the tables, and the variance of that."""
     hits, totals, copies = (
         np.concatenate([getattr(side, name)[own] for side, own in zip(sides, members, strict=True)])
         for name in ("hits", "totals", "copies")
     )
-    keys = totals * (totals.max() + 1) - hits
-    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
-    kind[len(members[0]) :] += len(first)
-    counts = np.bincount(kind, copies, 2 * len(first)).astype(np.intp).reshape(2, -1)
-    hits, totals, units = hits[first], totals[first], counts.sum(axis=0)
-
-    # The pooled rate, because each table's own variance breaks down at extreme rates.
-    rows = units @ totals
-    rate = np.clip(units @ hits / rows, 0.5 / rows, 1 - 0.5 / rows)
-    squares = np.full(len(hits), rate * (1 - rate))
-    if totals.max() > 1:
-        squares = (hits - rate * totals) ** 2 + 0.5 / rows
-    tables = shuffle_table(counts, n_resamples, rng).reshape(-1, len(hits))
-    with_hits, sizes, spread = (tables @ np.c_[hits, totals, squares]).reshape(-1, 2, 3).T
-    rates, variances = with_hits / sizes, spread / sizes**2
-    return rates[0] - rates[1], variances[0] + variances[1]
+    # Residuals are from the pooled mean, because each table's own breaks down at extreme rates.
+    rows = copies @ totals
+    mean = copies @ hits / rows
+    if sides[0].is_share:
+        mean = np.clip(mean, 0.5 / rows, 1 - 0.5 / rows)
+    squares = (hits - mean * totals) ** 2
+    if sides[0].is_share and totals.max() == 1:
+        squares = np.full(len(hits), mean * (1 - mean))
+    else:
+        # One unit's worth of spread, shared by all, keeps a constant cell from having none.
+        squares += (0.5 if sides[0].is_share else copies @ squares / copies.sum()) / rows
+    table = np.repeat([0, 1], list(map(len, members)))
+    batches = shuffled_totals(
+        [hits, totals, squares], table, (1, 2), n_resamples, rng, copies=copies
+    )
+    with_hits, sizes, spread = np.concatenate(list(batches))[:, 0].T
+    means, variances = with_hits / sizes, spread / sizes**2
+    # A root of the mean, such as an RMSE, shifts by another amount in each group.
+    power = getattr(sides[0], "power", 1)
+    slope = 1 if power == 1 else power * max(mean, 1e-100) ** (power - 1)
+    return means[0] ** power - means[1] ** power, slope**2 * (variances[0] + variances[1])

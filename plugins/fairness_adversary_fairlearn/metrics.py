@@ -152,8 +152,8 @@ def _overall(part: Any, decisions: fa.Decisions) -> float:
     return float(by_group(part, pooled)[0])
 
 
-def _f1_score(y_true: NDArray[Any], y_pred: NDArray[Any]) -> float:
-    return 2 * int(y_true @ y_pred) / int(y_true.sum() + y_pred.sum())
+def _f1_score(tn: Any, fp: Any, fn: Any, tp: Any) -> Any:
+    return 2 * tp / (2 * tp + fp + fn)
 
 
 def _macro_f1_score(y_true: NDArray[Any], y_pred: NDArray[Any], sample_weight: Any = None) -> float:
@@ -163,12 +163,17 @@ def _macro_f1_score(y_true: NDArray[Any], y_pred: NDArray[Any], sample_weight: A
     return float(np.mean(hits / np.bincount(classes, weight)))
 
 
-def _r2_score(y_true: NDArray[Any], y_pred: NDArray[Any], sample_weight: Any = None) -> float:
-    missed, total = (
-        float(np.average((y_true - fit) ** 2, weights=sample_weight))
-        for fit in (y_pred, np.average(y_true, weights=sample_weight))
-    )
-    return 1 - missed / total if np.ptp(y_true) else math.nan
+def _r2_terms(rows: Any) -> tuple[Any, ...]:
+    truth = amounts(rows, "true_value")
+    errors = amounts(rows) - truth
+    if rows.kind == "amount" and np.isfinite(truth).any():
+        truth = truth - np.nanmedian(truth)  # Large amounts would lose their spread to rounding.
+    return 1, truth, truth**2, errors**2
+
+
+def _r2_score(weight: Any, truths: Any, squares: Any, squared_errors: Any) -> Any:
+    spread = squares - truths**2 / weight
+    return np.where(spread > 1e-12 * squares, 1 - squared_errors / spread, np.nan)
 
 
 def _misses(rows: Any) -> NDArray[np.float64]:
@@ -243,12 +248,15 @@ SUMMARIES = {
 
 METRICS: dict[str, object] = {
     **SUMMARIES,
-    "fairlearn.f1_score": fa.FunctionMetric(
-        _f1_score, "The harmonic mean of precision and the true positive rate.", yes_no_only=True
+    "fairlearn.f1_score": fa.SmoothMetric(
+        fa.confusion_terms,
+        _f1_score,
+        "The harmonic mean of precision and the true positive rate.",
+        limits=(0.0, 1.0),
     ),
     "fairlearn.macro_f1_score": fa.FunctionMetric(_macro_f1_score, "The mean of each class's F1."),
-    "fairlearn.r2_score": fa.FunctionMetric(
-        _r2_score, "The share of the truth's variance that the amounts explain."
+    "fairlearn.r2_score": fa.SmoothMetric(
+        _r2_terms, _r2_score, "The share of the truth's variance that the amounts explain."
     ),
     "fairlearn.mean_prediction": Mean(
         amounts, "The mean prediction.", of_yes_no=fa.Rate(("fp", "tp"))

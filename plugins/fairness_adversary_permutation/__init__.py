@@ -1,13 +1,8 @@
 """Studentized permutation tests, and the metrics that they use."""
 
 import fairness_adversary as fa
-from fairness_adversary_permutation.group_tests import (
-    PlainPermutation,
-    Rows,
-    StudentizedPermutation,
-    shuffle_metric,
-)
-from fairness_adversary_permutation.labellings import shuffle_table
+from fairness_adversary_permutation.group_tests import PlainPermutation, StudentizedPermutation
+from fairness_adversary_permutation.labellings import shuffle_table, shuffled_totals
 from fairness_adversary_permutation.mean_metrics import MEAN_METRICS, Mean, Median, amounts, matches
 from fairness_adversary_permutation.pvalues import at_least, heterogeneity, permutation_pvalue
 from fairness_adversary_permutation.yes_no_metrics import YES_NO_METRICS, MeanOfRates
@@ -17,15 +12,14 @@ __all__ = [
     "MeanOfRates",
     "Median",
     "PlainPermutation",
-    "Rows",
     "StudentizedPermutation",
     "amounts",
     "at_least",
     "heterogeneity",
     "matches",
     "permutation_pvalue",
-    "shuffle_metric",
     "shuffle_table",
+    "shuffled_totals",
 ]
 
 

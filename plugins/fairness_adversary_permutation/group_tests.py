@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,9 @@ from numpy.typing import NDArray
 import fairness_adversary as fa
 from fairness_adversary_permutation.labellings import (
     Floats,
-    Labels,
-    Prepared,
     labellings,
     shuffle_table,
-    sorted_rows,
+    shuffled_totals,
 )
 from fairness_adversary_permutation.pvalues import (
     LEAST_PVALUE,
@@ -29,17 +28,18 @@ from fairness_adversary_permutation.pvalues import (
     holm,
     max_t,
     permutation_pvalue,
-    unseen_rows_pvalue,
 )
-from fairness_adversary_permutation.unit_scores import Scores
-from fairness_adversary_permutation.yes_no_metrics import (
-    MeanOfRates,
+from fairness_adversary_permutation.score_distributions import (
     ScoreDistribution,
     compare_distributions,
 )
+from fairness_adversary_permutation.unit_scores import Scores
 
 #: With fewer rows than these, an exact test and an approximate one say that the sample is small.
 _FEW_IF_EXACT, _FEW = 30, 100
+#: Score distributions are shuffled row by row, up to so many.
+_MOST_ROWS = 1_000_000
+_NO_STRATUM = "No stratum has a value for two groups, so there is no test."
 
 
 class _Tested(NamedTuple):
@@ -62,15 +62,11 @@ class StudentizedPermutation:
         self, decisions: fa.Decisions, *, context: fa.Context, rng: np.random.Generator
     ) -> fa.Evidence:
         groups = _Groups(decisions, context, rng)
-        if any(estimate.margins for estimate in groups.estimates):
-            tested = groups.by_bounds()
-        elif groups.needs_clusters:
-            tested = groups.by_clusters()
-        elif isinstance(groups.metric, ScoreDistribution):
-            tested = groups.distributions()
-        else:
-            tested = groups.shares() if groups.traits.is_share else groups.studentized()
         exact = groups.traits.is_share or isinstance(groups.metric, ScoreDistribution)
+        if exact and groups.has_independent_rows:
+            tested = groups.shares() if groups.traits.is_share else groups.distributions()
+        else:
+            tested = groups.by_clusters() if groups.traits.clusters else groups.by_bounds()
         return groups.evidence(tested, _small_sample_notes(groups.estimates, exact))
 
 
@@ -105,39 +101,24 @@ class _Groups:
         self.pairs = list(itertools.combinations(range(len(self.codes) * context.pairwise), 2))
 
     @property
-    def needs_clusters(self) -> bool:
-        """Counts alone leave a table of outcomes as easy to shuffle as it was."""
+    def has_independent_rows(self) -> bool:
         table = self.decisions
-        if any(column is not None for column in (table.unit, table.weight, table.stratum)):
-            return True
-        if self.traits.is_share or isinstance(self.metric, MeanOfRates):
-            return False
-        return table.count is not None or bool(self.traits.row_values and self.traits.clusters)
+        is_too_long = table.count is not None and table.n_rows > _MOST_ROWS
+        is_plain = table.unit is None and table.weight is None and table.stratum is None
+        return is_plain and (self.traits.is_share or not is_too_long)
 
     def by_clusters(self) -> _Tested:
         """Whole units are shuffled, within each stratum."""
-        if self.traits.clusters is None:
-            raise fa.NotApplicable("This metric cannot be summed by unit, weight or stratum.")
-        clusters = self.traits.clusters(self.decisions).of_groups(tuple(self.codes))
-        scores = Scores(clusters)
-        if scores.freedoms.max() < 1:
-            raise fa.NotApplicable("No stratum holds two groups, so there is no test.")
-
-        def guarded(pvalue: float, groups: Any) -> float:
-            if self.traits.row_values:
-                return pvalue
-            return max(pvalue, unseen_rows_pvalue([self.estimates[g] for g in groups]))
-
-        found = scores.test(self.n_resamples, self.rng)
+        clusters: Any = fa.cells_of(self.metric, self.decisions).of_groups(tuple(self.codes))
+        if np.count_nonzero(clusters.cell_totals, axis=1).max() < 2:
+            raise fa.NotApplicable(_NO_STRATUM)
+        found = Scores(clusters).test(self.n_resamples, self.rng)
         pairs = [
-            guarded(Scores(clusters.of_groups(pair)).limiting().pvalue, pair)
-            if len(self.codes) > 2
-            else 0.0
+            Scores(clusters.of_groups(pair)).limiting().pvalue if len(self.codes) > 2 else 0.0
             for pair in self.pairs
         ]
-        pvalue = guarded(found.pvalue, range(len(self.codes)))
         strata = None if self.decisions.stratum is None else found.strata
-        return _Tested(found.statistic, pvalue, holm(np.array(pairs)), found.floor, strata)
+        return _Tested(found.statistic, found.pvalue, holm(np.array(pairs)), found.floor, strata)
 
     def shares(self) -> _Tested:
         """Over all permutations where that is cheap, so that the seed plays no part."""
@@ -157,29 +138,34 @@ class _Groups:
         """For a metric with no standard error that is steady or cheap enough to permute."""
         from scipy.special import chdtri
 
-        overall, *pairs = bounds_pvalues(self.estimates, [range(len(self.codes)), *self.pairs])
+        everyone, strata = range(len(self.codes)), None
+        if self.decisions.stratum is None:
+            overall, *pairs = bounds_pvalues(self.estimates, [everyone, *self.pairs])
+            adjusted = holm(np.array(pairs))
+        else:
+            cells = fa.cells_of(self.metric, self.decisions).of_groups(tuple(self.codes))
+            commons = [
+                cells.of_groups(pair).common() for pair in itertools.combinations(everyone, 2)
+            ]
+            if not any(commons):
+                raise fa.NotApplicable(_NO_STRATUM)
+            adjusted = _adjusted([*map(_pvalue_by_bounds, commons)])
+            overall, adjusted = (
+                np.nanmin(adjusted),
+                np.nan_to_num(adjusted, nan=1)[: len(self.pairs)],
+            )
+            strata = _adjusted([*map(_pvalue_by_bounds, cells.estimates())])
         statistic = float(chdtri(len(self.codes) - 1, overall)) ** 0.5
-        pvalue = max(float(overall), LEAST_SUMMED)
-        return _Tested(statistic, pvalue, holm(np.array(pairs)), LEAST_SUMMED)
-
-    def studentized(self) -> _Tested:
-        """Each p-value is the larger of two, as each guards against what the other misses."""
-        values, variances = self._shuffled(conditional=True)
-        statistics = heterogeneity(values, variances)
-        pvalue = permutation_pvalue(statistics[0], statistics[1:])
-        shared = max_t(heterogeneity(values[:, pair], variances[:, pair]) for pair in self.pairs)
-        apart = [unseen_rows_pvalue([self.estimates[g] for g in pair]) for pair in self.pairs]
-        adjusted = np.maximum(shared, holm(np.array(apart)))
-        return _Tested(statistics[0], max(pvalue, unseen_rows_pvalue(self.estimates)), adjusted)
+        return _Tested(statistic, max(float(overall), LEAST_SUMMED), adjusted, LEAST_SUMMED, strata)
 
     def plain(self) -> _Tested:
-        values, _ = self._shuffled(conditional=False)
+        values = self._shuffled_values()
         gaps = np.ptp(values, axis=1)
         adjusted = max_t(np.ptp(values[:, pair], axis=1) for pair in self.pairs)
         return _Tested(gaps[0], permutation_pvalue(gaps[0], gaps[1:]), adjusted)
 
     def distributions(self) -> _Tested:
-        arguments = self.metric, self.decisions, self.pairs, self.n_resamples, self.rng
+        arguments = self.metric, self.decisions.expanded(), self.pairs, self.n_resamples, self.rng
         return _Tested(*compare_distributions(*arguments))
 
     def evidence(self, tested: _Tested, notes: tuple[str, ...]) -> fa.Evidence:
@@ -197,21 +183,41 @@ class _Groups:
             notes=notes,
         )
 
-    def _shuffled(self, *, conditional: bool) -> tuple[Floats, Floats]:
-        labels, n_groups = self.decisions.group, len(self.decisions.group_names)
-        if len(self.codes) < n_groups:
-            renumbered = np.full(n_groups + 1, -1)
-            renumbered[self.codes] = range(len(self.codes))
-            labels = renumbered[labels]
-        return shuffle_metric(
-            self.metric,
-            self.decisions,
-            labels,
-            len(self.codes),
-            n_resamples=self.n_resamples,
-            rng=self.rng,
-            conditional=conditional,
+    def _shuffled_values(self) -> Floats:
+        """Each group's value, as observed and then with the labels of all rows shuffled."""
+        table, n_groups = self.decisions, len(self.codes)
+        if self.traits.counts:
+            tables = shuffle_table(fa.tally_groups(table)[self.codes], self.n_resamples, self.rng)
+            with np.errstate(invalid="ignore"):
+                return np.asarray(np.divide(*self.traits.counts(tables)))
+        table = table.take(np.isin(table.group, self.codes))
+        labels = np.searchsorted(self.codes, table.group)
+        if self.traits.row_values:
+            values = self.traits.row_values(table)
+            terms = [np.nan_to_num(values), np.isfinite(values).astype(float)]
+            cells, ones = (labels, (1, n_groups)), np.ones(len(labels))
+            batches = shuffled_totals(terms, *cells, self.n_resamples, self.rng, copies=ones)
+            with np.errstate(invalid="ignore"):
+                return np.asarray(
+                    np.divide(*np.concatenate([*batches])[:, 0].T).T ** self.traits.power
+                )
+        shuffles = labellings(table.group.astype(np.int32), self.n_resamples, self.rng, (), 16)
+        measured = (
+            self.metric.estimates(replace(table, group=one)) for batch in shuffles for one in batch
         )
+        return np.array([[each[code].value for code in self.codes] for each in measured], float)
+
+
+def _pvalue_by_bounds(estimates: Sequence[fa.Estimate] | None) -> float:
+    """NaN unless two groups have a value."""
+    known = [estimate for estimate in estimates or () if estimate.value is not None]
+    return float(bounds_pvalues(known, [range(len(known))])[0]) if len(known) > 1 else math.nan
+
+
+def _adjusted(pvalues: Sequence[float]) -> Floats:
+    adjusted = np.array(pvalues)
+    adjusted[~np.isnan(adjusted)] = holm(adjusted[~np.isnan(adjusted)]).clip(min=LEAST_SUMMED)
+    return adjusted
 
 
 def _small_sample_notes(estimates: list[fa.Estimate], exact: bool) -> tuple[str, ...]:
@@ -232,74 +238,6 @@ def _small_sample_notes(estimates: list[fa.Estimate], exact: bool) -> tuple[str,
     return (fa.Note("small_sample", sentence),)
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The columns that metrics read, from one table or from several."""
-
-    decision: NDArray[np.bool_] | None
-    truth: Floats | None
-    score: Floats | None
-    value: Floats | None = None
-    true_value: Floats | None = None
-    kind: str = field(default="yes_no", kw_only=True)
-    class_names: tuple[str, ...] = field(default=(), kw_only=True)
-
-    @classmethod
-    def pool(cls, *tables: tuple[fa.Decisions, NDArray[Any]]) -> Self:
-        """The chosen rows of each table, end to end, in the columns that all tables have."""
-        names = tuple(dict.fromkeys(name for table, _ in tables for name in table.class_names))
-
-        def part(table: fa.Decisions, chosen: NDArray[Any], column: str) -> Any:
-            values = getattr(table, column)[chosen]
-            if names and column in ("value", "true_value"):  # Each table numbers its own classes.
-                positions = np.array([*map(names.index, table.class_names), np.nan])
-                return positions[np.nan_to_num(values, nan=-1).astype(np.intp)]
-            return values
-
-        def joined(column: str) -> Any:
-            if any(getattr(table, column) is None for table, _ in tables):
-                return None
-            return np.concatenate([part(*both, column) for both in tables])
-
-        columns = (joined(column.name) for column in fields(cls) if not column.kw_only)
-        return cls(*columns, kind=tables[0][0].kind, class_names=names)
-
-
-def shuffle_metric(
-    metric: Any,
-    rows: Any,
-    labels: NDArray[np.integer],
-    n_labels: int,
-    *,
-    n_resamples: int,
-    rng: np.random.Generator,
-    conditional: bool = True,
-) -> tuple[Floats, Floats]:
-    """Values and variances of shape (1 + n_resamples, n_labels); row 0 is as observed.
-
-    Rows labelled −1 stay out, and an undefined value is NaN. If `conditional`, labels move only
-    among the rows of a rate's denominator, and within each truth for the AUC. Groups with
-    unlike base rates then remain exchangeable, which makes the test of a rate exact.
-    """
-    metric = _suited(metric, rows)
-    if fa.traits_of(metric).counts or isinstance(metric, MeanOfRates):
-        by_group = labels is getattr(rows, "group", None)  # Those counts are already at hand.
-        table = fa.tally_groups(rows) if by_group else fa.tally(rows, labels, n_labels)
-        return _shuffle_rates(metric, table, n_resamples, rng, conditional)
-    if isinstance(metric, fa.FunctionMetric):
-        prepared = _prepare_function(metric, rows, labels, n_labels)
-    elif hasattr(metric, "measuring"):
-        prepared = _prepare_bootstrapped(metric, rows, labels, n_labels)
-    elif fa.traits_of(metric).prepare:
-        prepared = metric.prepare(rows, labels, n_labels)
-    else:
-        raise fa.NotApplicable("This metric has no standard error to studentize with.")
-
-    measured = map(prepared.measure, labellings(prepared, n_resamples, rng, conditional))
-    values, variances = np.concatenate(list(measured), axis=1)
-    return values, variances
-
-
 def _suited(metric: Any, rows: Any) -> Any:
     special = fa.traits_of(metric).for_table
     return special(rows) if special else metric
@@ -310,59 +248,3 @@ def _pooled_rates(hits: NDArray[np.intp], sizes: NDArray[np.intp]) -> tuple[Floa
     total = max(sizes.sum(axis=-1).max(), 1)
     pooled = np.clip(hits[0].sum() / total, 0.5 / total, 1 - 0.5 / total)
     return hits / sizes, np.broadcast_to(pooled * (1 - pooled) / sizes, hits.shape)
-
-
-def _shuffle_rates(
-    metric: fa.Rate | MeanOfRates,
-    table: NDArray[np.intp],
-    n_resamples: int,
-    rng: np.random.Generator,
-    conditional: bool,
-) -> tuple[Floats, Floats]:
-    tables = None if conditional else shuffle_table(table, n_resamples, rng)
-
-    def counts(rate: fa.Rate) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        if tables is not None:
-            return rate.counts(tables)
-        hits, sizes = rate.counts(table)
-        return shuffle_table(np.column_stack([hits, sizes - hits]), n_resamples, rng)[..., 0], sizes
-
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if not isinstance(metric, MeanOfRates):
-            return _pooled_rates(*counts(metric))
-        values, variances = np.zeros((2, 1 + n_resamples, len(table)))
-        # Equal means do not make equal rates, so here each group keeps its own variance.
-        for hits, sizes in map(counts, (metric.first, metric.second)):
-            adjusted = (hits + 1) / (sizes + 2)
-            values += hits / sizes / 2
-            variances += adjusted * (1 - adjusted) / sizes / 4
-    return values, variances
-
-
-def _prepare_function(
-    metric: fa.FunctionMetric, rows: Any, labels: NDArray[np.integer], n_labels: int
-) -> Prepared:
-    observed, truth, prediction = sorted_rows(labels, *metric.columns(rows))
-
-    def measure(batch: Labels) -> tuple[Floats, Floats]:
-        masks = (labels == label for labels in batch for label in range(n_labels))
-        measured = [metric.jackknife(truth[mask], prediction[mask]) for mask in masks]
-        values, variances = np.transpose(measured).reshape(2, len(batch), n_labels)
-        return values, variances
-
-    return Prepared(observed, measure, most_at_once=1)
-
-
-def _prepare_bootstrapped(
-    metric: Any, rows: Any, labels: NDArray[np.integer], n_labels: int
-) -> Prepared:
-    """A bootstrap in each shuffle would cost too much, so sizes alone give the variances."""
-    observed, truth, prediction = sorted_rows(labels, *metric.columns(rows))
-    function, sizes = metric.measuring(rows), np.bincount(observed, minlength=n_labels)
-
-    def measure(batch: Labels) -> tuple[Floats, Floats]:
-        masks = (labels == label for labels in batch for label in range(n_labels))
-        values = np.reshape([function(truth[m], prediction[m]) for m in masks], (-1, n_labels))
-        return values, np.broadcast_to(1 / np.maximum(sizes, 1), values.shape)
-
-    return Prepared(observed, measure, most_at_once=1)

@@ -42,69 +42,16 @@ def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labe
 
 
 @fa.compiled
-def power_sums(labellings: Labels, values: Floats, n_labels: int) -> Floats:
-    """The sum of the values and of their squares, of shape (labelling, label, 2)."""
-    sums = np.zeros((len(labellings), n_labels, 2))
-    for index in range(len(labellings)):
-        for row in range(len(values)):
-            label, value = np.uint32(labellings[index, row]), values[row]
-            sums[index, label, 0] += value
-            sums[index, label, 1] += value * value
-    return sums
-
-
-@fa.compiled
 def cell_sums(
     labellings: Labels, stratum: Positions, columns: Floats, n_strata: int, n_labels: int
 ) -> Floats:
-    """The sums of four columns, of shape (labelling, stratum, label, 4)."""
-    sums = np.zeros((len(labellings), n_strata, n_labels, 4))
+    """The sums of the columns, of shape (labelling, stratum, label, column)."""
+    sums = np.zeros((len(labellings), n_strata, n_labels, columns.shape[1]))
     for index in range(len(labellings)):
         for row in range(len(stratum)):
             where, label = np.uint32(stratum[row]), np.uint32(labellings[index, row])
-            for column in range(4):
+            for column in range(columns.shape[1]):
                 sums[index, where, label, column] += columns[row, column]
-    return sums
-
-
-@fa.compiled
-def placement_sums(
-    labellings: Labels, truth: Labels, order: Positions, ends: Positions, n_labels: int
-) -> Floats:
-    """Each class's rows, and the sum of their placements and of the squares of those.
-
-    A row's placement is the number of rows of its label and the other truth that score lower,
-    a tie counting half. `order` sorts by score, and `ends` closes each run of equal scores.
-    The shape is (labelling, 2·label + truth, 3).
-    """
-    sums = np.zeros((len(labellings), 2 * n_labels, 3))
-    slots = np.empty(len(order), np.uint32)
-    for index in range(len(labellings)):
-        labels, totals, start = labellings[index], sums[index], 0
-        for position in range(len(order)):
-            row = np.uint64(order[position])
-            slots[position] = 2 * labels[row] + truth[row]
-        halves = np.zeros(2 * n_labels, np.int64)
-        for end in ends:
-            if end == start + 1:  # The same as below, but most scores are not tied.
-                slot = slots[np.uint64(start)]
-                placement = halves[np.uint32(slot ^ 1)] / 2
-                halves[slot] += 2
-                totals[slot, 1] += placement
-                totals[slot, 2] += placement * placement
-            else:
-                for position in range(start, end):
-                    halves[slots[position]] += 1
-                for position in range(start, end):
-                    slot = slots[position]
-                    placement = halves[np.uint32(slot ^ 1)] / 2
-                    totals[slot, 1] += placement
-                    totals[slot, 2] += placement * placement
-                for position in range(start, end):
-                    halves[slots[position]] += 1
-            start = end
-        for slot in range(len(halves)):
-            totals[slot, 0] = halves[slot] / 2
     return sums
 
 

@@ -1,9 +1,16 @@
-"""Shuffles of labels: over rows that were made ready for it, or over a table of counts."""
+"""Shuffles of labels within blocks.
+
+| use | labels | blocks |
+|---|---|---|
+| the test of groups | groups | strata |
+| the detector `gap` | the two tables | one group in one stratum |
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,22 +20,84 @@ import fairness_adversary as fa
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
-_BATCH_LABELS = 1 << 22
+_BATCH_LABELS, _BATCH_CELLS = 1 << 22, 1 << 20
+#: One hypergeometric draw costs about as much as shuffling so many units.
+_STEPS_A_DRAW = 20
 _MOST_COUNTS = 100_000_000
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """Rows in an order that their values fix, so that the table's own order does not matter."""
+def shuffled_totals(
+    terms: Sequence[Floats],
+    cell: NDArray[np.intp],
+    shape: tuple[int, int],
+    n_resamples: int,
+    rng: np.random.Generator,
+    *,
+    copies: NDArray[Any],
+) -> Iterator[Floats]:
+    """Each term's totals by block and label: as observed, and then after each shuffle.
 
-    labels: Labels
-    #: From labellings (labelling, row) to two arrays with a row for each, such as each label's
-    #: value and that value's variance.
-    measure: Callable[[Labels], tuple[Floats, Floats]]
-    #: Where the rows divide into runs that permutations keep apart.
-    splits: tuple[int, ...] = ()
-    #: Lower for a slow measure, whose progress would otherwise not show.
-    most_at_once: int = 1024
+    They come in batches of shape (shuffle, block, label, term). The order of the entries does not
+    matter. Where the units are of few kinds, a shuffle is a draw of counts, whatever their number.
+
+    Parameters
+    ----------
+    terms
+        Each has a number for every entry.
+    cell
+        Each entry's block times the number of labels, plus its label.
+    shape
+        The numbers of blocks and of labels.
+    n_resamples
+        The number of shuffles.
+    rng
+        Their source of chance.
+    copies
+        The equal units for which each entry stands.
+    """
+    block, label = np.divmod(cell, shape[1])
+    order = np.lexsort((label, *terms, block))
+    block, label, copies = block[order], label[order], copies[order].astype(np.intp)
+    table = np.column_stack(terms)[order]
+    is_new = np.append(True, (table[1:] != table[:-1]).any(axis=1) | (block[1:] != block[:-1]))
+    at_once = _BATCH_CELLS // (sum(shape) * shape[1]) + 1
+    if is_new.sum() * shape[1] <= max(copies.sum() / _STEPS_A_DRAW, 2 * math.prod(shape)):
+        counts = np.zeros((shape[1], is_new.sum()), dtype=np.intp)
+        np.add.at(counts, (label, is_new.cumsum() - 1), copies)
+        yield from _drawn(counts, table[is_new], block[is_new], shape[0], n_resamples, at_once, rng)
+        return
+    from fairness_adversary_permutation.kernels import cell_sums  # numba is slow to import.
+
+    block, label, table = (np.repeat(x, copies, axis=0) for x in (block, label, table))
+    splits = np.flatnonzero(np.diff(block)) + 1
+    for batch in labellings(label.astype(np.int32), n_resamples, rng, splits, at_once):
+        yield cell_sums(batch, block, table, *shape)
+
+
+def shuffle_steps(copies: Floats, n_labels: int) -> float:
+    """About the work of one shuffle of these entries."""
+    return min(float(copies.sum()), _STEPS_A_DRAW * n_labels * len(copies))
+
+
+def _drawn(
+    counts: NDArray[np.intp],
+    terms: Floats,
+    block: NDArray[np.intp],
+    n_blocks: int,
+    n_resamples: int,
+    at_once: int,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """`counts` are by label and kind of unit. Each kind has its terms and its block."""
+    edges = np.searchsorted(block, range(n_blocks + 1))
+    at_once = min(at_once, _BATCH_LABELS // (len(counts) * np.diff(edges).max()) + 1)
+    for done in range(0, n_resamples, at_once):
+        size = min(at_once, n_resamples - done)
+        by_block = [
+            shuffle_table(counts[:, start:stop], size, rng) @ terms[start:stop]
+            for start, stop in itertools.pairwise(edges)
+        ]
+        yield np.stack(by_block, axis=1)[bool(done) :]
 
 
 def sorted_rows(labels: NDArray[Any], *columns: Floats) -> list[NDArray[Any]]:
@@ -45,20 +114,23 @@ def run_ends(ordered: Floats) -> NDArray[np.intp]:
 
 
 def labellings(
-    prepared: Prepared, n_resamples: int, rng: np.random.Generator, conditional: bool = True
+    labels: Labels,
+    n_resamples: int,
+    rng: np.random.Generator,
+    splits: Iterable[int] = (),
+    most_at_once: int = 1024,
 ) -> Iterator[Labels]:
-    """In batches, the labels as observed and then shuffled: within runs, if `conditional`."""
+    """In batches, the labels as observed, and then shuffled within the runs between `splits`."""
     from fairness_adversary_permutation.kernels import shuffle
 
-    n_rows = len(prepared.labels)
-    edges = np.array([0, *(prepared.splits if conditional else ()), n_rows])
-    size = min(prepared.most_at_once, _BATCH_LABELS // (n_rows + 1) + 1)
+    edges = np.array([0, *splits, len(labels)])
+    size = min(most_at_once, _BATCH_LABELS // (len(labels) + 1) + 1)
     seeds = rng.integers(2**64, size=n_resamples, dtype=np.uint64)
     starts = range(0, n_resamples, size)
-    yield prepared.labels[None]
+    yield labels[None]
     with fa.track("Permuting", len(starts)) as advance:
         for start in starts:
-            yield shuffle(prepared.labels, edges, seeds[start : start + size])
+            yield shuffle(labels, edges, seeds[start : start + size])
             advance()
 
 
@@ -78,7 +150,7 @@ def shuffle_table(
     tables = np.zeros((1 + n_resamples, *table.shape), dtype=np.intp)
     tables[0] = table
     unplaced = np.tile(table.sum(axis=0), (n_resamples, 1))
-    for label, size in enumerate(table.sum(axis=1)[:-1]):
+    for label, size in enumerate(table.sum(axis=1)[:-1] if table.size else ()):
         wanted, later = np.full(n_resamples, size), unplaced.sum(axis=1)
         *first, last = np.flatnonzero(table.any(axis=0)) if table.any() else [0]
         for outcome in first:

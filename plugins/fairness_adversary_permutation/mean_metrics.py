@@ -9,10 +9,9 @@ from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_permutation.labellings import Floats, Labels, Prepared, sorted_rows
+from fairness_adversary_permutation.labellings import Floats
 
 _MOST_CLASSES = 50
 _BOTH = ("decision", "truth")
@@ -45,7 +44,7 @@ class Mean(_Named):
     #: The rate that it comes to where decisions are yes or no.
     of_yes_no: fa.Rate | None = None
 
-    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight", "within")
+    honours: ClassVar[tuple[str, ...]] = ("count", "unit", "weight")
 
     def for_table(self, decisions: fa.Decisions) -> Mean | fa.Rate:
         """On yes/no decisions, the rate that this mean amounts to."""
@@ -65,26 +64,6 @@ class Mean(_Named):
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
         """The mean in each group, with its interval."""
         return self.clusters(decisions, within=False).estimates()[0]
-
-    def prepare(self, rows: Any, labels: NDArray[Any], n_labels: int) -> Prepared:
-        """What a permutation test needs to recompute the means under new labels."""
-        from fairness_adversary_permutation.kernels import power_sums
-
-        labels, values = sorted_rows(labels, self.row_values(rows))
-        sizes = np.bincount(labels, minlength=n_labels)
-        centre, pooled = (values.mean(), values.var()) if len(values) else (0.0, 0.0)
-        slope = self.power * centre ** (self.power - 1) if centre else 1.0
-        deviations = values - centre
-
-        def measure(batch: Labels) -> tuple[Floats, Floats]:
-            totals, squares = np.moveaxis(power_sums(batch, deviations, n_labels), -1, 0)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                means = totals / sizes
-                spread = np.maximum(squares - totals * means, 0)
-                # One row's worth of the pooled spread keeps a constant group from having none.
-                return (means + centre) ** self.power, slope**2 * (spread + pooled) / sizes**2.0
-
-        return Prepared(labels, measure)
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,9 +86,7 @@ class Median(_Named):
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
         """The median in each group, with its interval."""
         values, n_groups = self.median_of(decisions), len(decisions.group_names)
-        mass = np.ones(len(values))
-        for column in (decisions.weight, decisions.count):
-            mass = mass if column is None else mass * column
+        mass = fa.mass_of(decisions)
         group = np.where(np.isnan(values) | (mass == 0), -1, decisions.group)
         order = np.argsort(values)
         ranked = (order[group[order] == code] for code in range(n_groups))
@@ -135,20 +112,6 @@ class Median(_Named):
             else mean
             for of_group, mean, *both in zip(quantiles, means, *halves, strict=True)
         ]
-
-    def prepare(self, rows: Any, labels: NDArray[Any], n_labels: int) -> Prepared:
-        """What a permutation test needs to recompute the medians under new labels."""
-        labels, values = sorted_rows(labels, self.median_of(rows))
-        sizes = np.bincount(labels, minlength=n_labels)
-        middles = sizes.cumsum() - sizes + np.array([(sizes - 1) // 2, sizes // 2])
-        variances = (values.var() + 1e-100) / np.maximum(sizes, 1)
-
-        def measure(batch: Labels) -> tuple[Floats, Floats]:
-            by_label = np.argsort(batch.astype(np.int16), axis=1, kind="stable")
-            medians = values[by_label.take(middles, axis=1, mode="clip")].mean(axis=1)
-            return np.where(sizes, medians, np.nan), np.broadcast_to(variances, medians.shape)
-
-        return Prepared(labels, measure)
 
 
 @dataclass(frozen=True, eq=False)

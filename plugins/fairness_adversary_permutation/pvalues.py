@@ -175,27 +175,6 @@ def bounds_pvalues(estimates: Sequence[fa.Estimate], sets: Sequence[Sequence[int
     return np.maximum(pvalues, LEAST_PVALUE)
 
 
-def unseen_rows_pvalue(estimates: Sequence[fa.Estimate]) -> float:
-    """A chi-squared p-value that allows for rows which the samples happened to miss.
-
-    Permutations reuse the rows at hand. They cannot see that a group of 20 positives often lacks
-    the one badly ranked positive in 20 that its population has. Here each group's variance
-    includes one such row, on the side that would pull it towards the others.
-    """
-    from scipy.special import chdtrc
-
-    values = np.array([estimate.defined_value for estimate in estimates])
-    seen = np.array([estimate.row_variance / estimate.rows for estimate in estimates])
-    down, up = seen + np.transpose([e.reach for e in estimates]) ** 2
-    common = values.mean()
-    for _ in range(len(values) + 1):  # Newton's method on a piecewise quadratic.
-        variances = np.maximum(np.where(values > common, down, up), 1e-100)
-        common, previous = np.average(values, weights=1 / variances), common
-        if common == previous:
-            break
-    return float(chdtrc(len(values) - 1, heterogeneity(values, variances) ** 2))
-
-
 def max_t(statistics: Iterable[Floats]) -> Floats:
     """Westfall and Young's adjustment: each statistic against the largest in each permutation.
 

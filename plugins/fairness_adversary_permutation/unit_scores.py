@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 import fairness_adversary as fa
-from fairness_adversary_permutation.labellings import Floats, Labels, Prepared, labellings
+from fairness_adversary_permutation.labellings import Floats, shuffle_steps, shuffled_totals
 from fairness_adversary_permutation.pvalues import (
     LEAST_PVALUE,
     LEAST_SUMMED,
@@ -28,7 +28,6 @@ from fairness_adversary_permutation.pvalues import (
 #: Past this much work for one permutation, the statistic's limiting distribution stands alone.
 _MOST_STEPS = 6_000
 _MOST_DRAWS = 1_000
-_BATCH_CELLS = 1 << 20
 #: Amounts gain more from permuting, since their tails may be long.
 _MOST_AMOUNT_STEPS = 50_000
 #: An exact test lists at most so many tables, and so many times the number of strata.
@@ -65,13 +64,16 @@ class Scores:
         algebra = (n_strata + n_groups) * n_groups**2 // 4
         few_draws = n_strata * n_groups <= _MOST_DRAWS and algebra <= _MOST_STEPS
         if clusters.independent and few_draws:
-            return self._exact() or self._judge(*self._shuffle_rows(n_resamples, rng))
+            return self._exact() or self._judge(*self._shuffled(n_resamples, rng))
         most = _MOST_STEPS if clusters.is_share else _MOST_AMOUNT_STEPS
         # A unit in two groups or strata cannot take another unit's place.
-        if clusters.members is not None or clusters.copies.sum() + algebra > most:
+        if (
+            clusters.members is not None
+            or shuffle_steps(clusters.copies, n_groups) + algebra > most
+        ):
             return self.limiting()
         limiting = self.limiting(alone=False)
-        permuted = self._judge(*self._shuffle_units(n_resamples, rng))
+        permuted = self._judge(*self._shuffled(n_resamples, rng))
         return ScoreTest(
             limiting.statistic,
             max(limiting.pvalue, permuted.pvalue),
@@ -113,18 +115,14 @@ class Scores:
         """
         clusters: Any = self.clusters
 
-        def growth(cells: Any, scores: Floats) -> Floats:
-            down, up = cells.growths(alone=alone)
-            return np.asarray(np.maximum(scores * down, -scores * up).clip(0) * cells.cell_totals)
-
         own, shared = self._own_squares, (self.freedoms > 0)[clusters.stratum]
         merged = clusters.over_strata(self._distances * shared, clusters.totals * shared)
-        grown = growth(merged, self.scores.sum(axis=0, keepdims=True))
+        grown = merged.unseen_squares(self.scores.sum(axis=0, keepdims=True), alone=alone)
         shares = _quotient(self.totals * (self.freedoms > 0)[:, None], merged.cell_totals)
         covariance = self._unit_covariance(self.residuals) + _covariance(
             self.totals, grown * shares
         )
-        return covariance[None], (own + growth(clusters, self.scores))[None]
+        return covariance[None], (own + clusters.unseen_squares(self.scores, alone=alone))[None]
 
     @property
     def _own_squares(self) -> Floats:
@@ -233,31 +231,16 @@ class Scores:
         rows, hits = clusters.by_cell(1.0), clusters.by_cell(np.sign(clusters.hits))
         return rows.astype(np.intp), hits.astype(np.intp)
 
-    def _shuffle_rows(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Within a stratum, a shuffle is one hypergeometric draw for each group but the last."""
-        rows, hits = self._counts
-        drawn = np.tile(hits, (1 + n_resamples, 1, 1))
-        left, later = drawn[1:].sum(axis=-1), rows.sum(axis=1)
-        for group in range(rows.shape[1] - 1):
-            drawn[1:, :, group] = rng.hypergeometric(left, later - left, rows[:, group])
-            left, later = left - drawn[1:, :, group], later - rows[:, group]
-        drawn[1:, :, -1] = left
-        scores = (drawn - self.rates[:, None] * rows) * self.clusters.totals[0]
-        return _lengths(scores, self.totals, self._pooled_squares)
+    def _shuffled(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The statistic of all strata and of each, as observed and then in each shuffle."""
+        clusters, distances, squares = self.clusters, self._distances, self.residuals**2
+        counts, terms = clusters.by_cell(1.0), [distances]
+        if not clusters.independent:  # Else no shuffle changes the totals or the pooled variance.
+            terms += [clusters.totals, squares, distances * squares]
 
-    def _shuffle_units(self, n_resamples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        from fairness_adversary_permutation.kernels import cell_sums
-
-        clusters = self.clusters
-        order = np.lexsort((clusters.group, clusters.totals, clusters.hits, clusters.stratum))
-        units = np.repeat(order, clusters.copies[order].astype(np.intp))
-        stratum, totals = clusters.stratum[units], clusters.totals[units]
-        distances, squares = self._distances[units], self.residuals[units] ** 2
-        columns = np.column_stack([distances, totals, squares, distances * squares])
-        counts = clusters.by_cell(1.0)
-
-        def measure(batch: Labels) -> tuple[Floats, Floats]:
-            sums = cell_sums(batch, stratum, columns, *clusters.shape)
+        def measure(sums: Floats) -> tuple[Floats, Floats]:
+            if clusters.independent:
+                return _lengths(sums[..., 0], self.totals, self._pooled_squares)
             scores, totals, squares, cubes = np.moveaxis(sums, -1, 0)
             if clusters.is_share:
                 return _lengths(scores, totals, squares)
@@ -268,10 +251,9 @@ class Scores:
             each = _stratum_lengths(scores, totals, squares * own)
             return _length(scores.sum(axis=-2), covariance), each
 
-        splits = tuple((np.flatnonzero(np.diff(stratum)) + 1).tolist())
-        at_once = _BATCH_CELLS // (sum(clusters.shape) * clusters.shape[1]) + 1
-        prepared = Prepared(clusters.group[units].astype(np.int32), measure, splits, at_once)
-        common, each = zip(*map(measure, labellings(prepared, n_resamples, rng)), strict=True)
+        cells = clusters.cell, clusters.shape
+        batches = shuffled_totals(terms, *cells, n_resamples, rng, copies=clusters.copies)
+        common, each = zip(*map(measure, batches), strict=True)
         return np.concatenate(common), np.concatenate(each)
 
     def _judge(self, common: Floats, each: Floats) -> ScoreTest:

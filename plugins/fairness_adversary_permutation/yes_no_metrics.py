@@ -3,124 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
-from fairness_adversary_permutation.labellings import (
-    Floats,
-    Labels,
-    Prepared,
-    labellings,
-    run_ends,
-    sorted_rows,
-)
+from fairness_adversary_permutation.labellings import Floats
 from fairness_adversary_permutation.mean_metrics import Accuracy, Mean, amounts, matches
-from fairness_adversary_permutation.pvalues import permutation_pvalue
-
-_HONOURS = ("count", "unit", "weight")
-#: One more row in each class, half the scale from the mean. Without it, a small group that is
-#: ranked perfectly would look infinitely precise, and drown out every other.
-_EXTRA_SQUARE = 0.25
-_NO_CLASS = ("it has no negatives with a score", "it has no positives with a score")
+from fairness_adversary_permutation.score_distributions import ScoreDistribution
 
 
-class ClassMeans:
-    """Carries units and weights over to a metric that is the mean of two classes' mean outcomes.
+@dataclass(frozen=True, repr=False, init=False)
+class MeanOfRates(fa.SmoothMetric):
+    """The mean of two rates."""
 
-    Each row gets a pseudo-value: its group's value, plus its own influence on that. Their weighted
-    mean is the metric and their spread is the metric's, so they can be treated as hits are.
-    `classes` is −1 for a row that plays no part. A class's mean moves the metric by `gain` times
-    its own change.
-    """
-
-    def __init__(
-        self, decisions: fa.Decisions, outcomes: Floats, classes: NDArray[Any], *, gain: float
-    ) -> None:
-        group, n_groups = decisions.group, len(decisions.group_names)
-        slots = np.where((group < 0) | (classes < 0), -1, group * 2 + classes)
-        by_class = fa.Clusters.of(decisions, outcomes, slots, n_groups * 2)
-        self.means, totals, self.units, self.steps, rows = (
-            cells.reshape(n_groups, 2)
-            for cells in (
-                by_class.cell_rates,
-                by_class.cell_totals,
-                by_class.cell_units,
-                by_class.cell_steps,
-                by_class.by_cell(by_class.rows),
-            )
-        )
-        self.rows, self.gain = rows.round().astype(int), gain
-        used = (slots >= 0) & (totals.min(axis=1) > 0)[group]
-        levers = gain * totals.sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
-        influence = (outcomes - self.means.ravel()[slots]) * levers.ravel()[slots]
-        pseudo = self.means.mean(axis=1)[group] + influence
-        self.clusters = fa.Clusters.of(decisions, pseudo, np.where(used, group, -1), n_groups)
-
-    def estimates(self, reasons: Sequence[str]) -> list[fa.Estimate]:
-        """`reasons` says why a group has no value if it lacks each class."""
-        return [self._estimate(group, reasons) for group in range(len(self.rows))]
-
-    def _estimate(self, group: int, reasons: Sequence[str]) -> fa.Estimate:
-        rows, means, units = self.rows[group], self.means[group], self.units[group]
-        estimate = fa.Estimate(value=None, rows=int(rows.sum()))
-        if not rows.all():
-            return replace(estimate, reason=reasons[rows.argmin()])
-        down, up = (
-            float(self.gain * (np.abs(means - end) * self.steps[group]).max()) for end in (0, 1)
-        )
-        return replace(
-            estimate,
-            value=float(means.mean()),
-            standard_error=float(self.clusters.cell_variances[0, group]) ** 0.5,
-            units=float(units.min()),
-            weight=float(self.clusters.cell_totals[0, group]),
-            reach=(down, up),
-            degrees_of_freedom=max(int(units.min()) - 1, 1),
-            rarer_rows=int(rows.min()),
-            limits=(0.0, 1.0),
-        )
+    def __init__(self, first: fa.Rate, second: fa.Rate, description: str = "") -> None:
+        function = _MeanOfRates(first, second)
+        super().__init__(fa.confusion_terms, function, description, limits=(0.0, 1.0))
 
 
 @dataclass(frozen=True)
-class MeanOfRates:
-    """The mean of two rates whose denominators share no row."""
-
+class _MeanOfRates:
     first: fa.Rate
     second: fa.Rate
-    description: str = field(default="", compare=False)
 
-    honours: ClassVar[tuple[str, ...]] = _HONOURS
-    inputs: ClassVar[tuple[str, ...]] = ("decision", "truth")
-
-    def __post_init__(self) -> None:
-        if set(self.first.among) & set(self.second.among):
-            raise fa.InputError("The two rates' denominators must share no outcome.")
-
-    def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
-        """The mean of the two rates in each group."""
-        sides = self.first.estimates(decisions), self.second.estimates(decisions)
-        if decisions.unit is None and decisions.weight is None:
-            return [_mean(*pair) for pair in zip(*sides, strict=True)]
-        reasons = [next((e.reason for e in side if e.reason), "") for side in sides]
-        return self._means(decisions).estimates(reasons)
-
-    def clusters(self, decisions: fa.Decisions) -> fa.Clusters:
-        """Sums by unit, whose rates are this metric's values."""
-        return self._means(decisions).clusters
-
-    def _means(self, decisions: fa.Decisions) -> ClassMeans:
-        (hit, first), (other_hit, second) = (r.lines(decisions) for r in (self.first, self.second))
-        classes = np.select([first >= 0, second >= 0], [0, 1], -1)
-        outcomes = (hit | other_hit).astype(float)
-        return ClassMeans(decisions, outcomes, classes, gain=0.5)
+    def __call__(self, *outcomes: Floats) -> Floats:
+        return (self.first.of_totals(*outcomes) + self.second.of_totals(*outcomes)) / 2
 
 
-@dataclass(frozen=True)
 class BalancedAccuracy(MeanOfRates):
     """Of classes, it is the mean over the true classes of the share that is predicted rightly."""
 
@@ -143,102 +55,46 @@ def _mean_recall(y_true: NDArray[Any], y_pred: NDArray[Any], sample_weight: Any 
     return float(np.mean(hits / totals))
 
 
-def _mean(a: fa.Estimate, b: fa.Estimate) -> fa.Estimate:
-    if a.value is None or b.value is None:
-        return a if a.value is None else b
-    return fa.Estimate(
-        value=(a.value + b.value) / 2,
-        rows=a.rows + b.rows,
-        standard_error=math.sqrt(a.row_variance / a.rows + b.row_variance / b.rows) / 2,
-        reach=(
-            max(a.value / a.rows, b.value / b.rows) / 2,
-            max((1 - a.value) / a.rows, (1 - b.value) / b.rows) / 2,
-        ),
-        rarer_rows=min(a.rows, b.rows),
-        limits=(0.0, 1.0),
-    )
-
-
 @dataclass(frozen=True)
-class RocAuc:
-    """The chance that a positive outscores a negative, with DeLong's variance."""
+class RocAuc(fa.LinearisedMetric):
+    """The chance that a positive outscores a negative.
 
-    honours: ClassVar[tuple[str, ...]] = _HONOURS
+    A row's influence follows from its placement: the share of the other truth with which it is
+    rightly ranked. On independent rows, that gives about DeLong and others' (1988) variance.
+    """
+
     inputs: ClassVar[tuple[str, ...]] = ("truth", "score")
+    limits: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
-    def prepare(self, rows: Any, labels: NDArray[Any], n_labels: int) -> Prepared:
-        ranking = _Ranking(rows, labels, n_labels)
+    def counted(self, rows: Any) -> Any:
+        return ~np.isnan(fa.require_column(rows, "truth") + fa.require_column(rows, "score"))
 
-        def measure(batch: Labels) -> tuple[Floats, Floats]:
-            auc, sizes, squares = ranking.placements(batch)
-            with np.errstate(divide="ignore"):
-                return auc, ((squares + _EXTRA_SQUARE) / sizes**2).sum(axis=-1)
-
-        return Prepared(ranking.labels, measure, (int(np.searchsorted(ranking.truth, 1)),))
-
-    def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
-        if any(c is not None for c in (decisions.unit, decisions.weight, decisions.count)):
-            return _weighted_placements(decisions).estimates(_NO_CLASS)
-        ranking = _Ranking(decisions, decisions.group, len(decisions.group_names))
-        observed = (array[0] for array in ranking.placements(ranking.labels[None]))
-        return [_auc_estimate(*group) for group in zip(*observed, strict=True)]
-
-    def clusters(self, decisions: fa.Decisions) -> fa.Clusters:
-        return _weighted_placements(decisions).clusters
+    def linearised(self, rows: Any, cell: NDArray[np.intp], n_cells: int) -> fa.Linearisation:
+        order = np.flatnonzero(cell >= 0)
+        order = order[np.argsort(rows.score[order])]
+        order = order[np.argsort(cell[order], kind="stable")]
+        own, score, truth = cell[order], rows.score[order], rows.truth[order].astype(np.intp)
+        mass = fa.mass_of(rows)[order]
+        # A level is one score in one cell. Arrays of levels and of cells end in the two truths.
+        is_new = np.append(True, (score[1:] != score[:-1]) | (own[1:] != own[:-1]))[: len(own)]
+        level = is_new.cumsum() - 1
+        tied = np.bincount(2 * level + truth, mass, 2 * is_new.sum()).reshape(-1, 2)
+        totals = np.bincount(2 * own + truth, mass, 2 * n_cells).reshape(-1, 2)
+        below = tied.cumsum(axis=0) - tied / 2 - (totals.cumsum(axis=0) - totals)[own[is_new]]
+        influence = np.zeros(len(cell))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            shares = below[level, 1 - truth] / totals[own, 1 - truth]
+            placements = np.where(truth, shares, 1 - shares)
+            areas = np.bincount(own, mass * truth * shares, n_cells) / totals[:, 1]
+            areas = np.where(totals.all(axis=1), areas.clip(0, 1), np.nan)
+            levers = totals.sum(axis=1, keepdims=True) / totals
+            influence[order] = (placements - areas[own]) * levers[own, truth]
+            extremes = np.array([-areas, 1 - areas]) * levers.max(axis=1)
+        return fa.Linearisation(areas, influence, extremes)
 
     def caveats(self, decisions: fa.Decisions) -> list[str]:
         effect = "each AUC is one minus what it should be, which leaves the gap as it is"
         return _direction_caveats(decisions, effect, doubt=False)
-
-
-class _Ranking:
-    def __init__(self, rows: Any, labels: NDArray[Any], n_labels: int) -> None:
-        columns = (fa.require_column(rows, role) for role in ("truth", "score"))
-        self.labels, truth, score = sorted_rows(labels, *columns)
-        self.truth, self.order = truth.astype(np.int32), np.argsort(score, kind="stable")
-        self.ends, self.n_labels = run_ends(score[self.order]), n_labels
-
-    def placements(self, batch: Labels) -> tuple[Floats, Floats, Floats]:
-        """Each label's AUC, then by class its rows and their placements' squared deviations."""
-        from fairness_adversary_permutation.kernels import placement_sums
-
-        sums = placement_sums(batch, self.truth, self.order, self.ends, self.n_labels)
-        sizes, totals, squares = np.moveaxis(sums.reshape(len(batch), -1, 2, 3), -1, 0)
-        others = sizes[..., ::-1]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            means = totals / (sizes * others)
-            return means[..., 1], sizes, np.maximum(squares / others**2 - sizes * means**2, 0)
-
-
-def _weighted_placements(decisions: fa.Decisions) -> ClassMeans:
-    """Each row's outcome is the share of its group's other class that it is rightly ranked with."""
-    truth, score = (fa.require_column(decisions, role) for role in ("truth", "score"))
-    classes = np.where(np.isnan(truth) | np.isnan(score), -1, truth).astype(np.intp)
-    mass = np.ones(len(truth))
-    for column in (decisions.weight, decisions.count):
-        mass = mass if column is None else mass * column
-    placements = np.zeros(len(truth))
-    for group in range(len(decisions.group_names)):
-        rows = np.flatnonzero((decisions.group == group) & (classes >= 0))
-        levels, rank = np.unique(score[rows], return_inverse=True)
-        tied = np.bincount(2 * rank + classes[rows], mass[rows], 2 * len(levels)).reshape(-1, 2)
-        below = (tied.cumsum(axis=0) - tied / 2) / np.maximum(tied.sum(axis=0), 1e-300)
-        placements[rows] = np.where(classes[rows], below[rank, 0], 1 - below[rank, 1])
-    return ClassMeans(decisions, placements, classes, gain=1)
-
-
-def _auc_estimate(auc: float, sizes: Floats, squares: Floats) -> fa.Estimate:
-    rows, rarer = int(sizes.sum()), int(sizes.min())
-    if not rarer:
-        return fa.Estimate(value=None, rows=rows, reason=_NO_CLASS[not sizes[1]])
-    return fa.Estimate(
-        value=float(auc),
-        rows=rows,
-        standard_error=math.sqrt((squares / sizes / np.maximum(sizes - 1, 1)).sum()),
-        reach=(float(auc) / rarer, float(1 - auc) / rarer),
-        rarer_rows=rarer,
-        limits=(0.0, 1.0),
-    )
 
 
 @dataclass(frozen=True)
@@ -283,82 +139,6 @@ def _direction_caveats(decisions: fa.Decisions, effect: str, *, doubt: bool) -> 
         f"measures risk, {effect}: reverse the score."
     )
     return [fa.Note("score_reversed", sentence, doubt=doubt)]
-
-
-@dataclass(frozen=True)
-class ScoreDistribution:
-    """Among rows of one truth, the share above the threshold at which groups differ most.
-
-    Its gap is therefore the largest distance between the groups' distribution functions.
-    """
-
-    truth: int
-
-    inputs: ClassVar[tuple[str, ...]] = ("truth", "score")
-
-    def ranked(self, decisions: fa.Decisions) -> tuple[Labels, NDArray[np.intp]]:
-        """The groups of this truth's rows in order of score, and the end of each run of ties."""
-        chosen = np.where(fa.require_column(decisions, "truth") == self.truth, decisions.group, -1)
-        labels, score = sorted_rows(chosen, fa.require_column(decisions, "score"))
-        return labels, run_ends(score)
-
-    def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
-        labels, ends = self.ranked(decisions)
-        sizes = np.bincount(labels, minlength=len(decisions.group_names))
-        lowest, highest = np.ones(len(ends)), np.zeros(len(ends))
-        for group in np.flatnonzero(sizes):
-            shares = np.cumsum(labels == group)[ends - 1] / sizes[group]
-            lowest, highest = np.minimum(lowest, shares), np.maximum(highest, shares)
-        cut = ends[(highest - lowest).argmax()] if len(ends) else 0
-        above = np.bincount(labels[cut:], minlength=len(sizes))
-        reason = f"it has no {'positives' if self.truth else 'negatives'} with a score"
-        return [
-            fa.Estimate(
-                value=count / size,
-                rows=size,
-                picked=True,
-                reach=(1 / size, 1 / size),
-                limits=(0.0, 1.0),
-            )
-            if size
-            else fa.Estimate(value=None, rows=0, reason=reason)
-            for count, size in zip(above.tolist(), sizes.tolist(), strict=True)
-        ]
-
-
-def compare_distributions(
-    metric: ScoreDistribution,
-    decisions: fa.Decisions,
-    pairs: list[tuple[int, int]],
-    n_resamples: int,
-    rng: np.random.Generator,
-) -> tuple[float, float, Floats]:
-    """The largest distance between two groups, its p-value, and the pairs' adjusted p-values.
-
-    Distances are scaled by the groups' sizes. Pairs count only the groups that have rows.
-    """
-    from fairness_adversary_permutation.kernels import largest_leads
-
-    groups, ends = metric.ranked(decisions)
-    _, labels, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    scales = np.sqrt(1 / sizes + 1 / sizes[:, None])
-    # Tied scores make distances smaller, and one pair of groups may have fewer ties than the rest.
-    # So each pair is compared with shuffles in which ties are broken, which errs on the safe side.
-    untie = len(sizes) > 2 and bool(pairs) and len(ends) < len(labels)
-
-    def largest(batch: Labels, ends: NDArray[np.intp]) -> Floats:
-        return np.asarray((largest_leads(batch, ends, sizes) / scales).max(axis=(1, 2)))
-
-    def measure(batch: Labels) -> tuple[Floats, Floats]:
-        tied = largest(batch, ends)
-        return tied, largest(batch, np.arange(len(labels)) + 1) if untie else tied
-
-    prepared = Prepared(labels.astype(np.int32), measure, most_at_once=2**20 // scales.size + 1)
-    tied, untied = np.hstack([measure(b) for b in labellings(prepared, n_resamples, rng)])
-    (leads,) = largest_leads(prepared.labels[None], ends, sizes)
-    scaled = np.maximum(leads, leads.T) / scales
-    adjusted = np.array([permutation_pvalue(scaled[pair], untied[1:]) for pair in pairs])
-    return float(leads.max()), permutation_pvalue(tied[0], tied[1:]), adjusted
 
 
 _POSITIVES, _NEGATIVES = ("fn", "tp"), ("tn", "fp")

@@ -202,9 +202,7 @@ def test_the_scale_of_weights_changes_nothing():
     ("roles", "options", "named"),
     [
         ({"unit": "person"}, {"test": "plain-permutation"}, "test 'plain-permutation'.*unit="),
-        ({"weight": "w"}, {"metric": metrics.jaccard_score}, "jaccard_score.*weight="),
-        ({"unit": "person"}, {"metric": "equalized_odds_scores"}, "scores_of_.*unit="),
-        ({"within": "job"}, {"metric": "roc_auc"}, "roc_auc.*within="),
+        ({"weight": "w"}, {"metric": lambda y_true, y_score: y_score.max()}, "lambda.*weight="),
     ],
 )
 def test_what_cannot_honour_a_role_is_refused_by_name(roles, options, named):

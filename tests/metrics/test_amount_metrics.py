@@ -11,7 +11,7 @@ from scipy import stats
 import fairness_adversary as fa
 from fairness_adversary.host.toolkits import metric_and_table
 from fairness_adversary.measuring.estimates import difference_bounds, standardised_difference
-from fairness_adversary_permutation import Rows, StudentizedPermutation, shuffle_metric
+from fairness_adversary_permutation import StudentizedPermutation
 
 GROUP = np.repeat(["a", "b"], [50, 2000])
 
@@ -175,16 +175,15 @@ def test_classes_have_shares_and_accuracy():
 
 
 @pytest.mark.parametrize("name", ["accuracy", "fairlearn.macro_f1_score"])
-def test_tables_with_other_classes_are_pooled_by_name(name):
-    tables = [
-        fa.Decisions.from_arrays(group=["a"] * 5, decision=list(given), truth=list(true))
-        for given, true in (("xyzzx", "xyzxx"), ("wxzzw", "wxxxz"))
-    ]
-    rows = Rows.pool(*((table, np.arange(5)) for table in tables))
-    metric, rng = fa.find_component("metric", name), np.random.default_rng(0)
-    values, _ = shuffle_metric(metric, rows, np.repeat([0, 1], 5), 2, n_resamples=9, rng=rng)
-    assert "".join(rows.class_names[int(code)] for code in rows.value) == "xyzzxwxzzw"
-    assert values[0] == pytest.approx([measure(name, table)[0].value for table in tables])
+def test_tables_with_other_classes_are_compared_by_name(name):
+    def table(given, true):
+        columns = {"decision": [*given] * 40, "truth": [*true] * 40}
+        return fa.Decisions.from_arrays(group=np.repeat(["a", "b"], 100), **columns)
+
+    # One class is renamed, which moves every class's code and changes no value.
+    tables = table("xyzzx", "xyzxx"), table("xwzzx", "xwzxx")
+    result = fa.detect(*tables, metric=name, detectors=["gap"], rng=0)
+    assert result.pvalue > 0.5
 
 
 @pytest.mark.parametrize(

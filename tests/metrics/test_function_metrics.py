@@ -73,18 +73,18 @@ def test_a_function_that_ignores_the_truth_keeps_every_row(truth):
     assert result.gap == pytest.approx(fa.assess(table()).gap)
 
 
-@pytest.mark.parametrize("n", [40, 61, 100, 150])
-def test_the_jackknife_of_a_mean_is_unbiased_at_every_size(n):
-    rng, metric = np.random.default_rng(0), fa.FunctionMetric(lambda _, y_score: y_score.mean())
-    samples = np.sort(rng.normal(size=(80, n)))
-    ratios = [metric.jackknife(np.ones(n), s)[1] / stats.sem(s) ** 2 for s in samples]
-    assert np.mean(ratios) == pytest.approx(1, abs=0.11)
+@pytest.mark.parametrize("n", [80, 300])
+def test_a_mean_of_scores_gets_about_the_t_interval(n):
+    decisions = table(n)
+    (estimate, _) = fa.FunctionMetric(lambda _, y_score: y_score.mean()).estimates(decisions)
+    theirs = stats.ttest_1samp(decisions.score[::2], 0).confidence_interval()
+    assert 0.9 < np.ptp(estimate.bounds(0.025)) / np.ptp(theirs) < 1.35
 
 
 def test_a_function_of_scores_finds_a_gap():
     decisions = table()
     score = np.where(decisions.group == 1, 1 - decisions.score, decisions.score)
-    assert fa.assess(table(score=score), metric=brier, n_resamples=99, rng=0).pvalue == 0.01
+    assert fa.assess(table(score=score), metric=brier, rng=0).pvalue < 0.001
 
 
 def test_a_low_ratio_is_not_cleared_for_a_function():

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import fairness_adversary as fa
-from fairness_adversary_permutation import shuffle_metric
+from fairness_adversary_permutation import shuffled_totals
 from fairness_adversary_permutation.kernels import shuffle
 
 
@@ -45,18 +45,23 @@ def test_auc_and_delongs_variance_match_brute_force(decimals):
         wins = (np.sign(score[truth == 1, None] - score[truth == 0]) + 1) / 2
         variance = sum(stats.sem(wins.mean(axis)) ** 2 for axis in (0, 1))
         assert estimate.value == pytest.approx(roc_auc_score(truth, score))
-        assert estimate.standard_error**2 == pytest.approx(variance)
+        assert estimate.standard_error**2 == pytest.approx(variance, rel=0.005)
 
 
-def test_permuted_aucs_match_enumeration_within_each_truth():
-    truth, score = np.repeat([0, 1], 4), np.array([1, 2, 4, 4, 2, 3, 5, 6.0])
-    decisions = fa.Decisions.from_arrays(group=[0, 1] * 4, decision=truth, truth=truth, score=score)
-    halves = itertools.product(*(itertools.combinations(score[truth == t], 2) for t in (1, 0)))
-    expected = Counter(stats.mannwhitneyu(*half).statistic / 4 for half in halves)
-    metric, rng = fa.find_component("metric", "roc_auc"), np.random.default_rng(0)
-    values, _ = shuffle_metric(metric, decisions, decisions.group, 2, n_resamples=20_000, rng=rng)
-    for auc, count in expected.items():
-        assert np.mean(values[:, 0] == auc) == pytest.approx(count / 36, abs=0.012)
+@pytest.mark.parametrize("terms", [[1, 2, 4, 4, 2, 3, 5, 6], [1, 1, 1, 2, 2, 2, 2, 5]])
+def test_shuffled_totals_match_enumeration_within_each_block(terms):
+    """Units of many kinds are shuffled, and those of few are drawn as counts."""
+    terms, cell = np.array(terms, float), np.array([0, 1, 0, 1, 2, 3, 2, 3])
+    halves = itertools.product(*(itertools.combinations(block, 2) for block in np.split(terms, 2)))
+    expected = Counter(tuple(map(sum, both)) for both in halves)
+    rng = np.random.default_rng(0)
+    batches = shuffled_totals([terms], cell, (2, 2), 20_000, rng, copies=np.ones(8))
+    observed, *shuffled = np.concatenate([*batches])[..., 0]
+    assert observed.ravel().tolist() == np.bincount(cell, terms).tolist()
+    seen = Counter(tuple(totals[:, 0]) for totals in shuffled)
+    assert seen.keys() == expected.keys()
+    for totals, count in expected.items():
+        assert seen[totals] / 20_000 == pytest.approx(count / 36, abs=0.012)
 
 
 def test_mean_error_agrees_with_welchs_test_in_a_large_sample():

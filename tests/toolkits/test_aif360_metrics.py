@@ -141,20 +141,19 @@ def test_a_method_that_compares_no_groups_is_refused_by_name(name):
 
 
 WEIGHTS = np.random.default_rng(2).lognormal(size=400)
-UNWEIGHTED = ("between_", "generalized_")
+#: aif360 ignores the weights in these.
+UNWEIGHTED = ("between_",)
 
 
 @pytest.mark.parametrize("name", METHODS)
 def test_weighted_value_is_that_of_the_metric_classes(name):
     truth, prediction = pair()
-    truth.instance_weights = prediction.instance_weights = WEIGHTS
-    method = getattr(ClassificationMetric, name)
-    if name.startswith(UNWEIGHTED):
-        with pytest.raises(fa.InputError, match="weights"):
-            assess((truth, prediction), method)
-    else:
-        theirs = method(ClassificationMetric(truth, prediction, **SIDES))
-        assert assess((truth, prediction), method).value == pytest.approx(theirs)
+    method, copies = getattr(ClassificationMetric, name), np.ceil(WEIGHTS).astype(int)
+    repeated = [one.subset(np.arange(400).repeat(copies)) for one in (truth, prediction)]
+    truth.instance_weights = prediction.instance_weights = copies.astype(float)
+    tables = repeated if name.startswith(UNWEIGHTED) else (truth, prediction)
+    theirs = method(ClassificationMetric(*tables, **SIDES))
+    assert assess((truth, prediction), method).value == pytest.approx(theirs)
 
 
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if not name.startswith(UNWEIGHTED)])

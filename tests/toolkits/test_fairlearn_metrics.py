@@ -88,9 +88,9 @@ def test_weighted_value_is_fairlearns(name):
     assert function(**data) != pytest.approx(function(**arrays()))
 
 
-def test_a_metric_that_would_ignore_the_weights_is_refused():
-    with pytest.raises(fa.InputError, match="weights"):
-        assess(arrays() | {"sample_weight": WEIGHTS}, flm.f1_score_group_min)
+def test_the_least_f1_is_weighted_too():
+    data, function = arrays() | {"sample_weight": WEIGHTS}, flm.f1_score_group_min
+    assert assess(data, function).value == pytest.approx(function(**data))
 
 
 def test_a_metric_frame_may_have_weights_and_control_features():

@@ -13,7 +13,7 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context
 from fairness_adversary.host.registry import resolve
-from fairness_adversary.measuring.design import Design
+from fairness_adversary.measuring.design import Design, readers_of
 from fairness_adversary.measuring.disclosure import WITHHELD, Headcount
 from fairness_adversary.measuring.disparity import Grouping, groupings
 from fairness_adversary.measuring.metrics import parts_of
@@ -42,8 +42,6 @@ from fairness_adversary.wording import counted, listed
 
 #: Past this many groups there are more pairs than anyone reads.
 _MOST_GROUPS_PAIRED = 100
-#: A metric that is no mean has a finer test on rows, so counts are expanded up to so many.
-_MOST_ROWS_EXPANDED = 1_000_000
 #: The search's share of alpha. It has the larger one where the table is so large that chance
 #: alone would hardly keep it from its all-clear, so the other tests can hardly err.
 _SEARCH_SHARE, _AMPLE_SEARCH_SHARE = 0.2, 0.8
@@ -157,13 +155,12 @@ class _Assessment:
     @cached_property
     def table(self) -> Decisions:
         """The table in a form that the metric and the test read rightly."""
-        readers = {f"The metric {name!r}": part.honours for name, part in self.parts.items()}
+        readers = readers_of(self._components)
         readers[f"The test {self.tester.name!r}"] = self.tester.traits.honours
         table = Design(self.posed.table).prepared(readers)
         if table.stratum is not None and len(table.group_names) > _MOST_GROUPS_PAIRED:
             raise InputError(f"At most {_MOST_GROUPS_PAIRED} groups are compared within strata.")
-        all_means = all(part.row_values for part in self.parts.values())
-        return table if all_means or table.n_rows > _MOST_ROWS_EXPANDED else table.expanded()
+        return table
 
     @cached_property
     def every(self) -> list[Grouping]:

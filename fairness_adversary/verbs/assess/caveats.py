@@ -123,7 +123,8 @@ def on_design(table: Decisions, result: AssessResult) -> Iterator[Note]:
         yield Note("weighted", f"The rows are weighted{lost}.")
     strata = [part.within for part in comparisons_of(result).values() if part.within]
     if uncompared := max((within.uncompared_rows for within in strata), default=0):
-        words = f"It cannot speak for {counted(uncompared, 'row')} in strata of only one group."
+        rows = counted(uncompared, "row")
+        words = f"It cannot speak for {rows} in strata that compare them with none."
         yield Note("uncompared_rows", words)
 
 

@@ -19,6 +19,7 @@ from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.measuring.clusters import quotient
 from fairness_adversary.measuring.disparity import Grouping
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate, difference_bounds
+from fairness_adversary.measuring.strata import cells_of
 from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.assess.assess_result import Comparison, Subgroup
 from fairness_adversary.verbs.assess.group_pairs import Limits
@@ -162,7 +163,7 @@ class SubgroupSearch:
             every = self.metric.estimates(rows)
             both = [every[group] for group in pair]
         else:
-            both = self.metric.clusters(rows).of_groups(tuple(pair)).common() or []
+            both = cells_of(self.metric, rows).of_groups(tuple(pair)).common() or []
         if not both or any(e.value is None or e.fewest_rows < FEWEST_ROWS for e in both):
             return None
         if rows.kind == "amount" and both[0].trials is None:

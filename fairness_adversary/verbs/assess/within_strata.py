@@ -10,10 +10,16 @@ import numpy as np
 
 from fairness_adversary.data import Bools, Decisions, Floats
 from fairness_adversary.measuring.bar import Bar
-from fairness_adversary.measuring.blanks import Fillings, worst_gap_and_ratio
+from fairness_adversary.measuring.blanks import (
+    Fillings,
+    FillingsByStratum,
+    fillings_within,
+    worst_gap_and_ratio,
+)
 from fairness_adversary.measuring.clusters import Clusters, quotient, stratum_weights
 from fairness_adversary.measuring.equivalence import RARE_HARM
 from fairness_adversary.measuring.estimates import Estimate
+from fairness_adversary.measuring.strata import SeparateStrata, cells_of
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag
 from fairness_adversary.traits import traits_of
@@ -74,7 +80,7 @@ class Strata:
             typical_gap_covers=min((found.covered for found in typical), default=None),
             compared=int(self._comparable.sum()),
             cleared=sum(stratum.cleared for stratum in strata),
-            uncompared_rows=int(self._rows[~self._comparable].sum()),
+            uncompared_rows=int(self._table_rows.sum() - self._rows[self._comparable].sum()),
         )
         return replace(
             pooled,
@@ -96,7 +102,7 @@ class Strata:
 
     def doubts(self) -> Iterator[Note]:
         """The common gap rests on where the groups meet, and may pass over most of one group."""
-        totals, columns = self._clusters.cell_totals, self.tested.grouping.table.roles.within
+        totals, columns = self._cells.cell_totals, self.tested.grouping.table.roles.within
         for group in self.tested.grouping.compared:
             own, others = totals[:, group], np.delete(totals, group, axis=1).sum(axis=1)
             met = np.minimum(quotient(own, own.sum()), _TOKEN * quotient(others, others.sum()))
@@ -120,6 +126,7 @@ class Strata:
                 yield Note("no_common_stratum", words)
             else:
                 yield limits.obstacle(dict(zip(names, self._in_common(codes, blanks), strict=True)))
+        yield self._unmeasured()
         own = self._own_obstacles if blanks == self._has_blanks else self._judge_each(blanks)
         for stratum, obstacle in own.items():
             if obstacle and self._must_clear[stratum]:
@@ -141,7 +148,7 @@ class Strata:
 
     def _vacancy(self) -> Note | None:
         """A large stratum must clear on its own, which it cannot for a group with no value."""
-        totals = self._clusters.cell_totals.sum(axis=1)
+        totals = self._cells.cell_totals.sum(axis=1)
         large = totals >= LARGE_STRATUM * totals[self._comparable].sum()
         for stratum, group in np.argwhere(self._vacant & large[:, None]):
             words = f"{self._names[group]!r} seems absent, but may be among the blanks"
@@ -150,6 +157,9 @@ class Strata:
 
     def _typical_obstacle(self, codes: Codes, blanks: bool) -> Note | None:
         found, pair = self._typical[codes], " and ".join(repr(self._names[g]) for g in codes)
+        if not isinstance(self._cells, Clusters):
+            failing = (self._in_stratum(s, o) for s, o in self._judge_each(blanks).items() if o)
+            return next(failing, Note("strata_too_small", "not every stratum is shown to clear it"))
         if found is None or found.covered < _LEAST_COVERED:
             words = (
                 f"too few strata hold two units each of {pair} to tell opposite gaps from chance"
@@ -157,7 +167,7 @@ class Strata:
             return Note("strata_too_small", words)
         bound, limit = found.bound, self._typical_limit(self._in_common(codes, blanks), found)
         if blanks:
-            shift = self._fillings.typical_shift(codes, self._clusters.of_groups(codes))
+            shift = self._fillings.typical_shift(codes, self._cells.of_groups(codes))
             bound += shift * self._slope(codes)
         if bound <= limit:
             return None
@@ -184,7 +194,9 @@ class Strata:
         set comes with its side and its share of the weight. Strata are placed by both groups
         together, which says next to nothing of their gap.
         """
-        pair, power = self._clusters.of_groups(codes), traits_of(self.tested.context.metric).power
+        pair, power = self._cells.of_groups(codes), traits_of(self.tested.context.metric).power
+        if not isinstance(pair, Clusters):
+            return
         weights, sizes = stratum_weights(pair.cell_totals), pair.cell_totals.sum(axis=1)
         means = quotient(pair.by_cell(pair.hits).sum(axis=1), sizes)
         centre, is_telling = float(weights @ means), weights > 0
@@ -219,7 +231,7 @@ class Strata:
         both, names = pair.common(), [self._names[group] for group in codes]
         if blanks and (whole := self.with_blanks) is not None:
             rows = replace(whole.take(tier[whole.stratum]), undecided=whole.undecided)
-            both = Fillings.of(metric, rows, within=True).in_common(codes, both)
+            both = fillings_within(metric, rows).in_common(codes, both)
         obstacle = None
         if share >= LARGE_STRATUM or limits.miss(both, self._alone.factor) in ("shown", "blanks"):
             obstacle = limits.obstacle(dict(zip(names, both, strict=True)))
@@ -250,14 +262,36 @@ class Strata:
         return self.tested.grouping.table.group_names
 
     @cached_property
-    def _clusters(self) -> Clusters:
-        clusters: Clusters = self.tested.context.metric.clusters(self.tested.grouping.tested)
-        return clusters
+    def _cells(self) -> Clusters | SeparateStrata:
+        return cells_of(self.tested.context.metric, self.tested.grouping.tested)
 
     @cached_property
-    def _fillings(self) -> Fillings:
+    def _fillings(self) -> Fillings | FillingsByStratum:
         table = self.tested.grouping.table if self.with_blanks is None else self.with_blanks
-        return Fillings.of(self.tested.context.metric, table, within=True)
+        return fillings_within(self.tested.context.metric, table)
+
+    @cached_property
+    def _table_rows(self) -> Floats:
+        """By stratum and group. A metric that is no mean has no value in a cell of few rows."""
+        table, measured = self.tested.grouping.tested, self._cells.cell_rows
+        if traits_of(self.tested.context.metric).row_values or table.stratum is None:
+            return measured
+        cell = np.where(table.group < 0, -1, table.stratum * measured.shape[1] + table.group)
+        rows = np.bincount(cell + 1, table.count, measured.size + 1)[1:].reshape(measured.shape)
+        return np.where(measured > 0, measured, rows)
+
+    def _unmeasured(self) -> Note | None:
+        """Strata that hold two groups, but cannot compare them, may be only a small part."""
+        rows, measured = self._table_rows, self._cells.cell_rows > 0
+        rows = rows * (np.count_nonzero(rows, axis=1) > 1)[:, None]
+        lost = rows * ~(measured & self._comparable[:, None])
+        is_large = rows.sum(axis=1) >= LARGE_STRATUM * rows.sum()
+        lacks = (lost.sum(axis=0) > (1 - _LEAST_COVERED) * rows.sum(axis=0)) | lost[is_large].any(0)
+        if not lacks.any():
+            return None
+        name, metric = self._names[lacks.argmax()], spoken(self.tested.limits.metric)
+        words = f"in much of the table, a stratum has too few rows of {name!r} for their {metric}"
+        return Note("strata_too_small", words)
 
     @cached_property
     def _vacant(self) -> Bools:
@@ -265,12 +299,12 @@ class Strata:
         most = self._fillings.most
         possible = (most > 0) & np.isin(np.arange(most.shape[1]), self.tested.grouping.compared)
         shared = possible.sum(axis=1, keepdims=True) > 1
-        return np.asarray(possible & shared & (self._clusters.cell_totals == 0))
+        return np.asarray(possible & shared & (self._cells.cell_totals == 0))
 
     @cached_property
     def _common(self) -> dict[Codes, list[Estimate] | None]:
         pairs = itertools.combinations(self.tested.grouping.compared, 2)
-        return {codes: self._clusters.of_groups(codes).common() for codes in pairs}
+        return {codes: self._cells.of_groups(codes).common() for codes in pairs}
 
     def _in_common(self, codes: Codes, blanks: bool) -> Sequence[Estimate]:
         both = self._common[codes] or []
@@ -280,15 +314,17 @@ class Strata:
     def _typical(self) -> dict[Codes, TypicalGap | None]:
         """For each pair that shares a stratum."""
         alpha, shared = self.tested.limits.alpha, [c for c, both in self._common.items() if both]
-        return {c: typical_gap(self._clusters.of_groups(c), alpha, self._slope(c)) for c in shared}
+        if not isinstance(self._cells, Clusters):  # Then each stratum must clear the bar alone.
+            return dict.fromkeys(shared)
+        return {c: typical_gap(self._cells.of_groups(c), alpha, self._slope(c)) for c in shared}
 
     @cached_property
     def _rows(self) -> Floats:
-        return np.asarray(self._clusters.by_cell(self._clusters.rows).sum(axis=1))
+        return np.asarray(self._cells.cell_rows.sum(axis=1))
 
     @cached_property
     def _comparable(self) -> Bools:
-        return np.asarray(np.count_nonzero(self._clusters.cell_totals, axis=1) > 1)
+        return np.asarray(np.count_nonzero(self._cells.cell_totals, axis=1) > 1)
 
     @cached_property
     def _alone(self) -> Tested:
@@ -302,7 +338,7 @@ class Strata:
 
     @cached_property
     def _must_clear(self) -> Bools:
-        totals = self._clusters.cell_totals.sum(axis=1) * self._comparable
+        totals = self._cells.cell_totals.sum(axis=1) * self._comparable
         large = totals >= LARGE_STRATUM * totals.sum()
         return np.asarray(self._comparable & (large | (self._pvalues <= self.tested.limits.alpha)))
 
@@ -311,7 +347,7 @@ class Strata:
         """The estimates in each stratum; of very many strata, in those that matter most."""
         ranked = np.lexsort((-self._rows, self._pvalues.clip(max=1), ~self._must_clear))
         chosen = np.sort(ranked[self._rows[ranked] > 0][:_MOST_LISTED])
-        return dict(zip(chosen.tolist(), self._clusters.estimates(chosen), strict=True))
+        return dict(zip(chosen.tolist(), self._cells.estimates(chosen), strict=True))
 
     @cached_property
     def _own_obstacles(self) -> dict[int, Note | None]:
@@ -331,7 +367,7 @@ class Strata:
     def _record(self, stratum: int) -> Stratum:
         limits, estimates = self.tested.limits, self._listed[stratum]
         figures = limits.figures([estimates])
-        alone = Note("stratum_of_one_group", "It holds only one group.")
+        alone = Note("stratum_of_one_group", "Only one group has a value in it.")
         named = zip(self._names, estimates, strict=True)
         return Stratum(
             name=self.tested.grouping.table.stratum_names[stratum],

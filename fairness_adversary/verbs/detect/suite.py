@@ -13,12 +13,10 @@ from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context, Evidence
 from fairness_adversary.host.registry import entries_of_kind, resolve, resolve_each
 from fairness_adversary.measuring.design import SAMPLED_ROWS, Design
-from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.measuring.power import GAP_SHARE
 from fairness_adversary.notes import Note
 from fairness_adversary.progress import track
 from fairness_adversary.seeds import Seeds
-from fairness_adversary.traits import traits_of
 from fairness_adversary.verbs.detect.detect_result import Detection
 from fairness_adversary.wording import listed
 
@@ -109,8 +107,6 @@ def run_suite(
     holds = holding_of(reference)
     total = sum(weight for _, weight in suite)
     handout, evidence, seconds = _Handout(benchmark, reference, seeds), {}, {}
-    # Only a rate can be worked out from counts or from sums by unit.
-    of_rates = all(traits_of(part).counts for part in parts_of(context.metric).values())
     with track("Detecting", len(suite)) as advance:
         for entry, weight in suite:
             if _RICHNESS.index(needs_of(entry)) > _RICHNESS.index(holds):
@@ -118,9 +114,7 @@ def run_suite(
                 lack = Note(f"needs_{needs_of(entry)}", f"This takes a reference{more}.")
                 found = Evidence(statistic=None, pvalue=None, reason=lack)
             else:
-                traits = entry.traits
-                honours = traits.honours if of_rates or traits.needs != "decisions" else ()
-                tables = handout.for_detector(entry.name, honours)
+                tables = handout.for_detector(entry.name, entry.traits.honours)
                 wanted = math.ceil(_RESOLUTION * total / (alpha * weight))
                 own = replace(context, n_resamples=min(wanted, MAX_RESAMPLES))
                 rng = seeds.stream("detector", entry.name)

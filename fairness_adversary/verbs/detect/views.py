@@ -7,15 +7,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from fairness_adversary.data import Decisions, align
-from fairness_adversary.measuring.blanks import Fillings, count_blanks, with_blanks
+from fairness_adversary.measuring.blanks import count_blanks, fillings_within, with_blanks
 from fairness_adversary.measuring.disparity import Grouping, groupings
 from fairness_adversary.measuring.estimates import Estimate
 from fairness_adversary.measuring.outcomes import group_rows
+from fairness_adversary.measuring.strata import cells_of, each_stratum
 from fairness_adversary.notes import Note
-from fairness_adversary.traits import traits_of
 
 #: Estimates by group, for each part of a metric.
 Parts = Mapping[str, Sequence[Estimate]]
@@ -144,14 +143,8 @@ class Views:
         return [_without_error(e) if self.exact and e.value is not None else e for e in estimates]
 
     def _strata(self) -> Iterator[View]:
-        tables = [grouping.table for grouping in self._tables]
-        lines = [pd.Series(table.stratum).groupby(table.stratum).indices for table in tables]
-        for stratum, name in enumerate(self.benchmark.stratum_names):
-            # The strata of undecided rows are not known, so each stratum could hold them all.
-            pair = [
-                replace(table.take(own.get(stratum, [])), undecided=table.undecided)
-                for table, own in zip(tables, lines, strict=True)
-            ]
+        strata = zip(*(each_stratum(grouping.table) for grouping in self._tables), strict=True)
+        for name, pair in zip(self.benchmark.stratum_names, strata, strict=True):
             # A group that seems to be absent may be among the blanks.
             trusted, ungrouped = (
                 pair[-1],
@@ -167,21 +160,18 @@ class Views:
 
     def _across_strata(self) -> Iterator[View]:
         """Each pair's common values, which can clear the bar although some strata do not."""
-        honours = (traits_of(part).honours for part in self.parts.values())
-        if self.trusted is None or not all("within" in roles for roles in honours):
+        if self.trusted is None:
             return
         for pair in itertools.combinations(self.compared, 2):
             shown, true = {}, {}
             for name, rate in self.parts.items():
                 ours, theirs = (
-                    rate.clusters(table).of_groups(pair).common()
+                    cells_of(rate, table).of_groups(pair).common()
                     for table in (self.benchmark, self.trusted)
                 )
                 if ours and theirs:
                     if count_blanks(rate, self.trusted):
-                        theirs = Fillings.of(rate, self.trusted, within=True).in_common(
-                            pair, theirs
-                        )
+                        theirs = fillings_within(rate, self.trusted).in_common(pair, theirs)
                     shown[name], true[name] = ours, self._as_known(theirs)
             if shown:
                 names = [self.benchmark.group_names[group] for group in pair]
