@@ -11,12 +11,14 @@ import pandas as pd
 
 import fairness_adversary as fa
 from fairness_adversary_fairlearn.functions import adopt, weights_matter
-from fairness_adversary_fairlearn.metrics import Predictions
+from fairness_adversary_fairlearn.predictions import Predictions
 
 _OUTCOMES = {"decision": "y_pred", "truth": "y_true", "score": "y_score"}
 _GROUP_PREFIX, _FEATURE_PREFIX = "sensitive_feature_", "x"
 _KEYS = ("y_true", "y_pred", "sensitive_features")
 _DESIGN_KEYS = {"sample_weight": "weight", "control_features": "within"}
+#: With one of these, the user has said what y_pred holds.
+_READINGS = ("threshold", "favorable", "decision_kind")
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,7 @@ def _read_arrays(
     given = {"group": list(groups), "decision": y_pred, "truth": y_true}
     if not roles.keys().isdisjoint({"decision", "score"}):
         return _read(groups, given | roles)
-    if roles.keys().isdisjoint({"threshold", "favorable", "decision_kind"}) and _are_scores(
-        y_pred, y_true
-    ):
+    if roles.keys().isdisjoint(_READINGS) and _are_scores(y_pred, y_true):
         given |= {"decision": None, "score": y_pred}
     return replace(_read(groups, given | roles), origin=Predictions())
 
@@ -145,7 +145,18 @@ def _read(table: pd.DataFrame, roles: dict[str, Any]) -> fa.Decisions:
             table, roles[role] = _joined(table, columns), list(columns)
     if _holds_rows(roles.get("features"), table):
         table = _joined(table, _as_table(roles.pop("features"), _FEATURE_PREFIX))
+    if roles.keys().isdisjoint({*_READINGS, "truth_favorable", "unknown"}):
+        roles |= _kind_of_truth(table.get(roles.get("truth")), table.get(roles.get("decision")))
     return fa.Decisions.from_frame(table, **roles)
+
+
+def _kind_of_truth(truth: pd.Series | None, decision: pd.Series | None) -> dict[str, str]:
+    """Two predicted values are not yes and no if the truth has more."""
+    if truth is None or decision is None or not decision.nunique() <= 2 < truth.nunique():
+        return {}
+    if decision.dtype.kind == "b":
+        return {}
+    return {"decision_kind": "amount" if truth.dtype.kind in "iuf" else "class"}
 
 
 def _are_scores(y_pred: Any, y_true: Any) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
+from fairness_adversary_fairlearn.predictions import as_needed_by
 from fairness_adversary_permutation import Mean, amounts, matches
 
 _TRANSFORMS = {
@@ -54,7 +55,7 @@ class Summary(fa.Compound):
         return f"{self.name}:{options}" if options else self.name
 
     def reads(self, decisions: fa.Decisions) -> fa.Decisions:
-        return as_needed_by(self.parts.values(), decisions)
+        return _as_read_by(self.parts.values(), decisions)
 
     def value(self, decisions: fa.Decisions) -> float | None:
         """fairlearn's number, or None where a group's value is undefined and it would use 0."""
@@ -97,35 +98,22 @@ class Several(fa.Compound):
         return " and ".join(self.parts)
 
     def reads(self, decisions: fa.Decisions) -> fa.Decisions:
-        return as_needed_by(self.parts.values(), decisions)
+        return _as_read_by(self.parts.values(), decisions)
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """The `origin` of a table whose only predictions are fairlearn's `y_pred`."""
+class _MeanOfPredictions(Mean):
+    """As in fairlearn, scores in `y_pred` are its amounts."""
+
+    def reads(self, decisions: fa.Decisions) -> fa.Decisions:
+        return as_needed_by([self], decisions)
 
 
-def as_needed_by(parts: Iterable[Any], decisions: fa.Decisions) -> fa.Decisions:
-    """The table with `y_pred` as both its scores and its decisions, if the metric reads scores."""
-    area = fa.find_component("metric", "roc_auc")
-    on_scores = [part == area or getattr(part, "uses_score", False) for part in parts]
-    if not isinstance(decisions.origin, Predictions) or not any(on_scores):
-        return decisions
-    if decisions.decision is None and decisions.score is not None and all(on_scores):
-        # Only the tables of selection rates use these. A fixed cut is the same for every table.
-        note = fa.Note(
-            "scores_cut",
-            "y_pred holds scores. In the selection rates, those from 0.5 up count as favourable.",
-        )
-        decisions = decisions.with_decisions(decisions.score >= 0.5)
-    elif decisions.score is None and decisions.decision is not None:
-        note = fa.Note("predictions_as_scores", "As in fairlearn, y_pred serves as the scores.")
-        is_cut = decisions.roles.threshold is not None
-        values = decisions.frame[decisions.roles.decision] if is_cut else decisions.decision
-        decisions = replace(decisions, score=np.asarray(values, dtype=np.float64))
-    else:
-        return decisions
-    return replace(decisions, notes=(*decisions.notes, note))
+def _as_read_by(parts: Collection[Any], decisions: fa.Decisions) -> fa.Decisions:
+    decisions = as_needed_by(parts, decisions)
+    for part in parts:
+        if reads := fa.traits_of(part).reads:
+            decisions = reads(decisions)
+    return decisions
 
 
 def by_group(part: Any, decisions: fa.Decisions) -> NDArray[np.float64]:
@@ -197,9 +185,10 @@ _RATES = _named(
     "false_negative_rate",
 )
 
-#: What each of these functions measures, given one group's truths and decisions.
-FAIRLEARN_FUNCTIONS = _RATES | {"mean_prediction": "fairlearn.mean_prediction"}
-SKLEARN_FUNCTIONS = {
+#: What these functions of fairlearn and scikit-learn measure, where 1 is favourable and 0 is not.
+FUNCTIONS = {
+    **_RATES,
+    "mean_prediction": "fairlearn.mean_prediction",
     "accuracy_score": "accuracy",
     "balanced_accuracy_score": "balanced_accuracy",
     "precision_score": "precision",
@@ -212,7 +201,6 @@ SKLEARN_FUNCTIONS = {
         for name in ("f1_score", "mean_absolute_percentage_error", "r2_score", "zero_one_loss")
     },
 }
-FUNCTIONS = FAIRLEARN_FUNCTIONS | SKLEARN_FUNCTIONS
 
 CRITERIA = {
     "demographic_parity": _named("selection_rate"),
@@ -258,10 +246,10 @@ METRICS: dict[str, object] = {
     "fairlearn.r2_score": fa.SmoothMetric(
         _r2_terms, _r2_score, "The share of the truth's variance that the amounts explain."
     ),
-    "fairlearn.mean_prediction": Mean(
+    "fairlearn.mean_prediction": _MeanOfPredictions(
         amounts, "The mean prediction.", of_yes_no=fa.Rate(("fp", "tp"))
     ),
-    "fairlearn.mean_absolute_percentage_error": Mean(
+    "fairlearn.mean_absolute_percentage_error": _MeanOfPredictions(
         _relative_errors,
         "The mean size of the error, as a share of the truth.",
         inputs=("decision", "truth"),

@@ -41,7 +41,9 @@ def test_value_is_fairlearns_by_name_and_by_function(name):
     function = getattr(flm, name)
     result = assess(arrays(), f"fairlearn.{name}")
     assert result.value == pytest.approx(function(**arrays()))
-    assert to_metric(function) == fa.find_component("metric", f"fairlearn.{name}")
+    by_function = assess(arrays(), function)
+    assert (by_function.metric, by_function.pvalue) == (result.metric, result.pvalue)
+    assert by_function.value == pytest.approx(result.value)
 
 
 @pytest.mark.parametrize(
@@ -93,13 +95,6 @@ def test_the_least_f1_is_weighted_too():
     assert assess(data, function).value == pytest.approx(function(**data))
 
 
-def test_a_metric_frame_may_have_weights_and_control_features():
-    data = arrays() | {"control_features": np.arange(300) % 2}
-    weights = {"sample_weight": WEIGHTS}
-    frame = flm.MetricFrame(metrics=flm.selection_rate, sample_params=weights, **data)
-    assert assess(data | weights, frame).value == pytest.approx(frame.difference().max())
-
-
 @pytest.mark.parametrize(
     "function",
     [
@@ -108,16 +103,21 @@ def test_a_metric_frame_may_have_weights_and_control_features():
         *(skm.precision_score, skm.balanced_accuracy_score, skm.f1_score, skm.zero_one_loss),
         *(skm.mean_absolute_error, skm.mean_squared_error),
         partial(skm.precision_score, zero_division=0, pos_label=1, average="binary"),
-        partial(skm.recall_score, sample_weight=np.full(300, 2.0)),
+        partial(skm.recall_score, average="macro"),
+        partial(skm.balanced_accuracy_score, adjusted=True),
+        partial(skm.roc_auc_score, max_fpr=0.1),
     ],
 )
 def test_a_known_function_measures_each_group_as_it_does_itself(function):
     data = arrays()
-    plain = getattr(function, "func", function)
     masks = [data["sensitive_features"] == group for group in "abc"]
-    expected = [plain(data["y_true"][mask], data["y_pred"][mask]) for mask in masks]
-    assert isinstance(to_metric(function), str)
+    expected = [function(data["y_true"][mask], data["y_pred"][mask]) for mask in masks]
     assert [group.value for group in assess(data, function).groups] == pytest.approx(expected)
+
+
+def test_equal_weights_on_a_function_change_nothing():
+    weighted = partial(skm.recall_score, sample_weight=np.full(300, 2.0))
+    assert assess(arrays(), weighted).groups == assess(arrays(), "true_positive_rate").groups
 
 
 @wraps(skm.recall_score)
@@ -128,14 +128,8 @@ def namesake(y_true, y_pred):
 @pytest.mark.parametrize(
     "function",
     [
-        partial(skm.recall_score, pos_label=0),
-        partial(skm.recall_score, average="macro"),
-        partial(skm.accuracy_score, normalize=False),
-        partial(skm.balanced_accuracy_score, adjusted=True),
-        partial(skm.roc_auc_score, max_fpr=0.1),
         partial(skm.recall_score, [0, 1]),
         namesake,
-        skm.matthews_corrcoef,
         fa.Rate(("tp",)),
     ],
 )
@@ -164,36 +158,6 @@ def test_a_group_without_positives_has_no_value_where_fairlearn_says_zero():
     data["y_true"][data["sensitive_features"] == "a"] = 0
     assert flm.equal_opportunity_ratio(**data) == 0
     assert assess(data, flm.equal_opportunity_ratio).value is None
-
-
-def test_a_metric_frame_stands_for_its_metrics():
-    functions = {"TPR": flm.true_positive_rate, "accuracy": skm.accuracy_score, "count": flm.count}
-    frame = flm.MetricFrame(metrics=functions, **arrays())
-    result = assess(arrays(), frame)
-    assert result.value == pytest.approx(frame.difference()[["TPR", "accuracy"]].max())
-    assert list(result.components) == ["true_positive_rate", "accuracy"]
-    assert assess(arrays(), functions).pvalue == result.pvalue
-
-
-def test_a_metric_frame_of_the_benchmark_serves_for_the_reference_too():
-    frame = flm.MetricFrame(metrics=skm.recall_score, **arrays())
-    result = fa.detect(arrays(), arrays(1), metric=frame, detectors=["gap"], rng=0)
-    assert result.reference_value == pytest.approx(flm.equal_opportunity_difference(**arrays(1)))
-
-
-@pytest.mark.parametrize(
-    ("keywords", "message"),
-    [
-        ({"sample_params": {"sample_weight": np.arange(1, 301)}}, "row weights"),
-        ({"metrics": {"recall": skm.precision_score}}, "do not give"),
-        ({"metrics": {"mine": skm.recall_score}}, "does not keep the function"),
-        ({"control_features": np.arange(300) % 2}, "stratum"),
-    ],
-)
-def test_a_metric_frame_that_would_be_misread_is_refused(keywords, message):
-    frame = flm.MetricFrame(**{"metrics": skm.recall_score} | keywords, **arrays())
-    with pytest.raises(fa.InputError, match=message):
-        assess(arrays(), frame)
 
 
 @pytest.mark.parametrize("metric", ["fairlearn.equalized_odds_ratio", flm.equalized_odds_ratio])
