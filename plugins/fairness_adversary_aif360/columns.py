@@ -5,13 +5,16 @@ from __future__ import annotations
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
+
+if TYPE_CHECKING:
+    from fairness_adversary_aif360.labels import Labelling
 
 _ARRAY_NAMES = {"decision": "prediction", "truth": "truth", "score": "score", "weight": "weight"}
 
@@ -25,16 +28,24 @@ class Feature(NamedTuple):
     category: str | None = None
 
 
+class Sides(NamedTuple):
+    """Each side's groups. A group is pairs of a protected attribute and its code."""
+
+    unprivileged: tuple[tuple[tuple[str, float], ...], ...]
+    privileged: tuple[tuple[tuple[str, float], ...], ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DatasetOrigin:
     features: tuple[Feature, ...]
     label_name: str
     labels_are_truth: bool = False
-    favorable_label: float = 1.0
-    unfavorable_label: float = 0.0
+    labelling: Labelling
     #: The codes on either side, by protected attribute.
     privileged: Mapping[str, tuple[float, ...]]
     unprivileged: Mapping[str, tuple[float, ...]]
+    #: Those of the metric object that held the dataset.
+    sides: Sides | None = None
     #: The column that holds the instance names.
     names_column: str | None = None
     #: The weight that every row has, unless the table has weights of its own.

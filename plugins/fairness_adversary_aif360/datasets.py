@@ -1,4 +1,4 @@
-"""Converts a `BinaryLabelDataset`, or a pair of them. aif360 is imported only to build one."""
+"""Converts a dataset, a pair of them or a metric object. aif360 is imported only to build one."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from fairness_adversary_aif360.columns import (
     Columns,
     DatasetOrigin,
     Feature,
+    Sides,
     codes_of,
     common_weight,
     is_instance,
@@ -27,6 +28,8 @@ from fairness_adversary_aif360.columns import (
     with_known_group,
 )
 from fairness_adversary_aif360.functions import adopt
+from fairness_adversary_aif360.labels import CLASSES, Labelling
+from fairness_adversary_aif360.sides import sides_of
 
 #: The rest of the metadata holds the whole table, and every dataset that it was made from.
 _METADATA = ("label_maps", "protected_attribute_maps")
@@ -39,13 +42,20 @@ _MAPS = "protected_attribute_maps"
 
 @dataclass(frozen=True)
 class Datasets:
-    """aif360's BinaryLabelDataset and StandardDataset, labelled with the decisions."""
+    """aif360's datasets, labelled with the decisions, and the metric objects that hold them."""
 
     def accepts(self, data: Any) -> bool:
-        return _is_dataset(data) or (is_tuple(data, 2) and all(map(_is_dataset, data)))
+        is_pair = is_tuple(data, 2) and all(map(_is_dataset, data))
+        return is_pair or _is_dataset(data) or _is_metric(data)
 
     def to_decisions(self, data: Any, **roles: Any) -> fa.Decisions:
-        return _read_dataset(data, roles) if _is_dataset(data) else _read_pair(*data, roles=roles)
+        sides = None
+        if _is_metric(data):
+            sides, prediction = sides_of(data), getattr(data, "classified_dataset", None)
+            data = data.dataset if prediction is None else (data.dataset, prediction)
+        if not _is_dataset(data):
+            data, roles = data[0], _predicted(*data, roles=roles) | roles
+        return _read_dataset(data, roles, sides)
 
     def from_decisions(self, decisions: fa.Decisions) -> Any:
         return _build_dataset(decisions, "decision")
@@ -54,7 +64,7 @@ class Datasets:
         return adopt(function)
 
     def expected_by(self, annotation: str, is_source: bool) -> bool:
-        names = ("aif360", "BinaryLabelDataset", "StandardDataset", "StructuredDataset")
+        names = ("aif360", "StandardDataset", *CLASSES)
         return any(n in annotation for n in names) or (is_source and "DataFrame" not in annotation)
 
 
@@ -67,64 +77,112 @@ class DatasetPairs(Datasets):
 
 
 def _is_dataset(data: Any) -> bool:
-    return is_instance(data, "aif360.datasets", "BinaryLabelDataset")
+    return is_instance(data, "aif360.datasets", "StructuredDataset")
 
 
-def _read_pair(truth: Any, prediction: Any, *, roles: dict[str, Any]) -> fa.Decisions:
-    _check_labels(prediction)
+def _is_metric(data: Any) -> bool:
+    return is_instance(data, "aif360.metrics", "DatasetMetric")
+
+
+def _predicted(truth: Any, prediction: Any, *, roles: dict[str, Any]) -> dict[str, Any]:
+    """The roles that the second dataset of a pair supplies."""
+    is_scaled = Labelling.of(prediction).is_scaled
     for name in _SHARED_BY_A_PAIR:
-        ours, theirs = getattr(truth, name), getattr(prediction, name)
+        ours, theirs = getattr(truth, name, ()), getattr(prediction, name, ())
         are_idle = name == "instance_weights" and common_weight(ours) and common_weight(theirs)
         if not are_idle and not np.array_equal(ours, theirs):
             raise fa.InputError(
                 f"The truth and the prediction differ in their {name}. They must hold the same "
                 "rows in the same order, and differ only in labels and scores."
             )
-    predicted = {"decision": prediction.labels, "score": _scores(prediction)}
+    if is_scaled and not _first_table(truth).equals(_first_table(prediction)):
+        raise fa.InputError(
+            "aif360 scaled each RegressionDataset by its own range, so their labels cannot be "
+            "compared. Make the prediction a copy() of the truth, and assign its labels."
+        )
     if roles.get("decision", True) is None:
-        predicted = {}
-    return _read_dataset(truth, predicted | roles)
+        return {}
+    return {"decision": prediction.labels, "score": _scores(prediction, truth.labels)}
 
 
-def _read_dataset(dataset: Any, roles: dict[str, Any]) -> fa.Decisions:
+def _first_table(dataset: Any) -> Any:
+    """The table that was scaled for this dataset, or for the one that it descends from."""
+    seen = set()  # A transformer that works in place makes a dataset its own parent.
+    while id(dataset) not in seen and (previous := dataset.metadata.get("previous")):
+        seen.add(id(dataset))
+        dataset = previous[0]
+    return dataset.metadata.get("params", {}).get("df", pd.DataFrame())
+
+
+def _read_dataset(dataset: Any, roles: dict[str, Any], sides: Sides | None) -> fa.Decisions:
     """The labels are the decisions, unless others are given: then they are the truth."""
+    labelling = Labelling.of(dataset, roles.pop("label_range", None))
     weight = common_weight(dataset.instance_weights)
-    _check_labels(dataset)
+    if labelling.is_scaled and not dataset.instance_weights.any():
+        weight = 1.0  # Equal weights were scaled to 0.
+    position = _label_position(dataset, roles)
     attributes = dataset.protected_attribute_names
     columns = Columns(len(dataset.labels))
     for name, codes in zip(attributes, dataset.protected_attributes.T, strict=True):
         columns.add(name, codes)
     features = _add_features(columns, dataset)
-    label = columns.add(dataset.label_names[0], dataset.labels, ignored=True)
+    own = [
+        columns.add(name, labelling.unscaled(values), ignored=True)
+        for name, values in zip(dataset.label_names, dataset.labels.T, strict=True)
+    ]
+    label = own[position]
     names_column = columns.add("instance name", dataset.instance_names, ignored=True)
 
+    for role in ("decision", "truth"):
+        if not isinstance(roles.get(role), str | None):
+            roles[role] = labelling.unscaled(roles[role])
     decision = roles.get("decision", label)
     relabelled = not (isinstance(decision, str) and decision == label)
     defaults = {
         "group": list(attributes),
         "decision": label,
         "truth": label if relabelled else None,
-        "score": None if decision is None else _scores(dataset),
+        "score": None
+        if decision is None
+        else _scores(dataset, _first_table(dataset).get(label, ())),
         "weight": dataset.instance_weights if weight is None else None,
     }
+    notes = [*labelling.notes(is_weighted=weight is None and "weight" not in roles)]
     roles = columns.add_roles(defaults | roles)
     origin = DatasetOrigin(
         features=features,
-        label_name=dataset.label_names[0],
+        label_name=dataset.label_names[position],
         labels_are_truth=roles["truth"] == label,
-        favorable_label=dataset.favorable_label,
-        unfavorable_label=dataset.unfavorable_label,
+        labelling=labelling,
+        sides=sides,
         privileged=_by_attribute(attributes, dataset.privileged_protected_attributes),
         unprivileged=_by_attribute(attributes, dataset.unprivileged_protected_attributes),
         names_column=names_column,
         weight=weight or 1.0,
         metadata={key: dataset.metadata[key] for key in _METADATA if key in dataset.metadata},
     )
-    roles |= _favorable(columns, roles, label, origin)
+    roles = _reading(columns, roles, label, labelling) | roles
+    roles |= _favorable(columns, roles, label, labelling)
     labels = _group_labels(dataset)
     if roles.get("keep_groups") is not None:
         roles["keep_groups"] = _as_codes(roles["keep_groups"], labels)
-    return _labelled(replace(columns.to_decisions(roles), origin=origin), labels)
+    decisions = columns.to_decisions(roles)
+    return _labelled(replace(decisions, origin=origin, notes=(*decisions.notes, *notes)), labels)
+
+
+def _label_position(dataset: Any, roles: dict[str, Any]) -> int:
+    """A StructuredDataset may have several columns of labels."""
+    names = dataset.label_names
+    named = [name for name in map(roles.get, ("decision", "truth")) if isinstance(name, str)]
+    chosen = [names.index(name) for name in named if name in names]
+    if len(names) > 1 and not chosen:
+        raise fa.InputError(
+            f"The dataset has the labels {', '.join(map(repr, names))}. Name one with "
+            "to_decisions(data, decision=...)."
+        )
+    if len(names) > 1:
+        roles.setdefault("score", None)
+    return int(chosen[0]) if chosen else 0
 
 
 def _labelled(decisions: fa.Decisions, labels: dict[str, dict[float, str]]) -> fa.Decisions:
@@ -142,34 +200,28 @@ def _labelled(decisions: fa.Decisions, labels: dict[str, dict[float, str]]) -> f
     return replace(decisions.with_group_labels(labels), notes=(*decisions.notes, *notes))
 
 
-def _check_labels(dataset: Any) -> None:
-    """aif360 checks the labels that a dataset is built with, but not those assigned later."""
-    coding = dataset.favorable_label, dataset.unfavorable_label
-    if not np.isin(dataset.labels, coding).all():
-        raise fa.InputError(
-            "The dataset has labels other than its favorable_label and unfavorable_label, "
-            f"{coding[0]:g} and {coding[1]:g}."
-        )
+def _reading(
+    columns: Columns, roles: dict[str, Any], label: str, labelling: Labelling
+) -> dict[str, Any]:
+    """Labels of no stated meaning are amounts if they were scaled, or are more than two."""
+    is_open = not labelling.favorable and roles.keys().isdisjoint({"favorable", "threshold"})
+    are_amounts = labelling.is_scaled or len(columns.labels(label)) > 2
+    is_used = label in (roles["decision"], roles["truth"]) and "truth_favorable" not in roles
+    return {"decision_kind": "amount"} if is_open and are_amounts and is_used else {}
 
 
 def _favorable(
-    columns: Columns, roles: dict[str, Any], label: str, origin: DatasetOrigin
+    columns: Columns, roles: dict[str, Any], label: str, labelling: Labelling
 ) -> dict[str, Any]:
-    """The dataset's favourable label, for each role that is coded like its labels."""
-    coding = {origin.favorable_label, origin.unfavorable_label}
-    favorable = origin.favorable_label
-    implied = {}
-    for role, keyword in (("decision", "favorable"), ("truth", "truth_favorable")):
-        labels, given = columns.labels(roles[role]), roles.get(keyword)
-        if roles[role] == label and given is not None and given != favorable:
-            raise fa.InputError(
-                f"The dataset says that {favorable:g} is favourable, not {given!r}. "
-                f"Drop {keyword}=, or change the dataset's favorable_label."
-            )
-        # Named, a label must occur. All zeros are read rightly without it.
-        if labels and labels <= coding and given is None and (labels, favorable) != ({0}, 1):
-            implied[keyword] = favorable
-    return implied
+    """The dataset's favourable labels, for each role that is coded like its labels."""
+    if roles.get("decision_kind") in ("amount", "class"):
+        return {}
+    return {
+        keyword: labelling.implied(
+            keyword, columns.labels(roles[role]), roles.get(keyword), is_own=roles[role] == label
+        )
+        for role, keyword in (("decision", "favorable"), ("truth", "truth_favorable"))
+    }
 
 
 def _add_features(columns: Columns, dataset: Any) -> tuple[Feature, ...]:
@@ -199,9 +251,12 @@ def _add_features(columns: Columns, dataset: Any) -> tuple[Feature, ...]:
     return tuple(features[position] for position in range(len(names)))
 
 
-def _scores(dataset: Any) -> Any:
+def _scores(dataset: Any, earlier: Any) -> Any:
     """aif360 fills in absent scores with the labels, and leaves them when the labels change."""
-    fillers = (0, 1, dataset.favorable_label, dataset.unfavorable_label)
+    labelling = Labelling.of(dataset)
+    fillers = np.concatenate(
+        [(0, 1), *labelling.sides, np.ravel(dataset.labels), np.ravel(earlier)]
+    )
     return None if np.isin(dataset.scores, fillers).all() else dataset.scores
 
 
@@ -245,29 +300,30 @@ def _build_dataset(decisions: fa.Decisions, role: Literal["decision", "truth"]) 
             f"An aif360 dataset cannot do without labels, and this table has no {role} column."
         )
     decisions = with_known_group(decisions.expanded())
-    favoured = _complete(role, fa.require_column(decisions, role))
     if isinstance(decisions.origin, DatasetOrigin):
         origin, frame = decisions.origin, decisions.to_frame().reset_index(drop=True)
     else:
+        fa.require_column(decisions, role)  # It refuses amounts and classes.
         origin, frame = _encode(decisions)
 
-    scores = decisions.score if role == "decision" and decisions.score is not None else favoured
+    labelling = origin.labelling
+    labels = _complete(role, labelling.labels_of(decisions, role))
+    scores = np.isin(labels, labelling.favorable) if labelling.favorable else labels
+    scores = decisions.score if role == "decision" and decisions.score is not None else scores
     protected = {name: _complete(name, frame[name]) for name in origin.privileged}
-    labels = np.where(favoured, origin.favorable_label, origin.unfavorable_label)
     names = frame[origin.names_column] if origin.names_column else decisions.source_rows
+    # The labels come later, so that the two datasets of a pair are made from equal tables.
+    placeholder = {origin.label_name: (*labelling.favorable, 0.0)[0]}
     with _globals_untouched():
-        from aif360.datasets import BinaryLabelDataset
-
-        dataset = BinaryLabelDataset(
-            df=pd.DataFrame(protected | {origin.label_name: labels}, index=np.asarray(names)),
+        dataset = labelling.dataset(
+            df=pd.DataFrame(protected | placeholder, index=np.asarray(names)),
             label_names=[origin.label_name],
-            favorable_label=origin.favorable_label,
-            unfavorable_label=origin.unfavorable_label,
             protected_attribute_names=list(protected),
             privileged_protected_attributes=list(map(np.array, origin.privileged.values())),
             unprivileged_protected_attributes=list(map(np.array, origin.unprivileged.values())),
             metadata=deepcopy(dict(origin.metadata)),
         )
+    dataset.labels = labels[:, None]
     # The constructor cannot express features that leave out, or rescale, a protected attribute.
     dataset.feature_names = [feature.name for feature in origin.features]
     dataset.features = np.empty((len(frame), len(origin.features)))
@@ -301,6 +357,7 @@ def _encode(decisions: fa.Decisions) -> tuple[DatasetOrigin, pd.DataFrame]:
     origin = DatasetOrigin(
         features=tuple(features),
         label_name=decisions.roles.decision or "label",
+        labelling=Labelling(),
         privileged={attribute: (max(codes),) for attribute, codes in maps.items()},
         unprivileged={attribute: tuple(sorted(codes)[:-1]) for attribute, codes in maps.items()},
         metadata={

@@ -1,7 +1,8 @@
 """aif360's formulas that compare groups, and its per-group metrics that no other plugin registers.
 
 A formula takes a table whose groups are the ones to compare. Where those are two sides, the
-unprivileged comes first. An undefined value is NaN, and stays NaN.
+unprivileged comes first, and rows on neither side come third.
+An undefined value is NaN, and stays NaN.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fairness_adversary as fa
+from fairness_adversary_aif360.sides import SIDE_NAMES
 from fairness_adversary_permutation import Mean, MeanOfRates
 
 Floats = NDArray[np.float64]
@@ -34,12 +36,12 @@ def largest_absolute_difference(table: fa.Decisions, parts: Iterable[Any]) -> fl
 
 
 def ratio(table: fa.Decisions, parts: Iterable[Any]) -> float:
-    (unprivileged, privileged), _ = _measure(table, *parts)
+    unprivileged, privileged = _measure(table, *parts)[0][:2]
     return float(unprivileged / privileged)
 
 
 def kl_divergence(table: fa.Decisions, parts: Iterable[Any]) -> float:
-    rates, _ = _measure(table, *parts)
+    rates = _measure(table, *parts)[0][:2]
     unprivileged, privileged = np.column_stack([rates, 1 - rates])
     return float(_x_log_y(privileged, privileged / unprivileged).sum())
 
@@ -86,11 +88,13 @@ def _measure(table: fa.Decisions, part: Any) -> tuple[Floats, Floats]:
 
 
 def _differences(table: fa.Decisions, parts: Iterable[Any]) -> Floats:
-    return np.array([np.subtract(*_measure(table, part)[0]) for part in parts])
+    return np.array([np.subtract(*_measure(table, part)[0][:2]) for part in parts])
 
 
 def _relative(table: fa.Decisions, part: Any) -> tuple[Floats, Floats]:
     values, rows = _measure(table, part)
+    if table.group_names == SIDE_NAMES:
+        values[2:] = 0  # aif360 counts the rows on neither side, with no benefit.
     return values / np.average(values, weights=rows), rows
 
 

@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 import fairness_adversary as fa
-from fairness_adversary_aif360.columns import common_weight
+from fairness_adversary_aif360.columns import Sides, common_weight, is_instance
 from fairness_adversary_aif360.formulas import RATES
 from fairness_adversary_aif360.metrics import COMPARISONS, BaseRate
+from fairness_adversary_aif360.sides import sides_of
 
 #: What each of these functions measures, given one group's rows.
 _PER_GROUP = {
@@ -44,12 +45,15 @@ def adopt(metric: Any) -> fa.Compound | str | None:
     function, keywords = metric, {}
     if isinstance(metric, partial) and not metric.args:
         function, keywords = metric.func, dict(metric.keywords)
+    stated = None
+    if is_instance(getattr(function, "__self__", None), "aif360.metrics", "DatasetMetric"):
+        function, stated = function.__func__, sides_of(function.__self__)
     name = str(getattr(function, "__name__", ""))
     if _is_method_of("BinaryLabelDatasetMetric", function) or _is_method_of(
         "ClassificationMetric", function
     ):
         _refuse_changes(function, keywords)
-        return _adopt_method(function, name)
+        return _adopt_method(function, name, stated)
     if getattr(sys.modules.get("aif360.sklearn.metrics"), name, None) is not function:
         return None
     if common_weight(keywords.pop("sample_weight", None)) is None:
@@ -75,7 +79,7 @@ def adopt(metric: Any) -> fa.Compound | str | None:
     )
 
 
-def _adopt_method(method: Any, name: str) -> fa.Compound | str:
+def _adopt_method(method: Any, name: str, stated: Sides | None) -> fa.Compound | str:
     if name == "base_rate":
         return BaseRate({name: "selection_rate"})
     if name in _PER_GROUP_METHODS:
@@ -87,7 +91,7 @@ def _adopt_method(method: Any, name: str) -> fa.Compound | str:
         )
     # mean_difference hands over to statistical_parity_difference, which a pair overrides.
     of_labels = _is_method_of("BinaryLabelDatasetMetric", method) and name != "mean_difference"
-    return replace(COMPARISONS[f"aif360.{name}"], of_labels=of_labels)
+    return replace(COMPARISONS[f"aif360.{name}"], of_labels=of_labels, stated=stated)
 
 
 def _is_method_of(class_name: str, function: Any) -> bool:

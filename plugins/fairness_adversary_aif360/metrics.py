@@ -12,12 +12,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 import fairness_adversary as fa
 from fairness_adversary_aif360 import formulas
-from fairness_adversary_aif360.columns import DatasetOrigin, FramesOrigin, codes_of, value_of
+from fairness_adversary_aif360.columns import DatasetOrigin, Sides
 from fairness_adversary_aif360.formulas import RATES
+from fairness_adversary_aif360.sides import two_sides
 
 Formula = Callable[["fa.Decisions", Iterable[Any]], float]
 
@@ -33,7 +33,9 @@ class PrivilegeComparison(fa.Compound):
     two_sided: bool = field(repr=False)
     #: The privileged groups' names, separated by "|".
     privileged: str | None = None
-    #: Failing that and the dataset, group 1 is privileged, as in aif360.sklearn.
+    #: Failing that, the sides of the metric object whose method this is.
+    stated: Sides | None = field(default=None, repr=False)
+    #: Failing those and the dataset, group 1 is privileged, as in aif360.sklearn.
     favours_one: bool = field(default=False, repr=False)
     #: The group columns that the metric was asked about, if it was.
     prot_attr: tuple[str, ...] = ()
@@ -59,7 +61,7 @@ class PrivilegeComparison(fa.Compound):
             )
             notes.append(fa.Note("predictions_unread", sentence, doubt=True))
         if self.two_sided:  # The number's direction depends on this, so every result says it.
-            sides = two_sides(decisions, self.privileged, favours_one=self.favours_one).group
+            sides = self._sides(decisions).group
             groups = np.unique(decisions.group[sides == 1])
             names = ", ".join(repr(decisions.group_names[g]) for g in groups) or "empty"
             notes.append(fa.Note("privileged", f"For {self.name}, the privileged side is {names}."))
@@ -73,12 +75,18 @@ class PrivilegeComparison(fa.Compound):
                 f"{list(decisions.roles.group)}. Choose the group with to_decisions(data, group=)."
             )
         if self.two_sided:
-            decisions = two_sides(decisions, self.privileged, favours_one=self.favours_one)
-        if np.count_nonzero(fa.tally_groups(decisions).sum(axis=1)) < 2:
+            decisions = self._sides(decisions)
+        sizes = fa.tally_groups(decisions).sum(axis=1)
+        if np.count_nonzero(sizes[:2] if self.two_sided else sizes) < 2:
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
             number = self.formula(decisions, self.parts.values())
         return number if math.isfinite(number) else None
+
+    def _sides(self, decisions: fa.Decisions) -> fa.Decisions:
+        return two_sides(
+            decisions, self.privileged, favours_one=self.favours_one, stated=self.stated
+        )
 
 
 class BaseRate(fa.Compound):
@@ -103,53 +111,6 @@ def _own_labels(decisions: fa.Decisions) -> fa.Decisions:
 
 def _labels_are_truth(decisions: fa.Decisions) -> bool:
     return isinstance(decisions.origin, DatasetOrigin) and decisions.origin.labels_are_truth
-
-
-def two_sides(
-    decisions: fa.Decisions, privileged: str | None, *, favours_one: bool = False
-) -> fa.Decisions:
-    """The same rows in two groups: the unprivileged, and then the privileged."""
-    if privileged is None:
-        is_privileged = _by_default(decisions, favours_one)
-    else:
-        is_privileged = np.any([_in_group(decisions, name) for name in privileged.split("|")], 0)
-    sides = np.where(decisions.group < 0, -1, is_privileged.astype(np.intp))
-    return replace(decisions, group=sides, group_names=("unprivileged", "privileged"))
-
-
-def _by_default(decisions: fa.Decisions, favours_one: bool) -> NDArray[np.bool_]:
-    """Rows that are privileged in every attribute."""
-    origin = decisions.origin
-    declared = origin.privileged if isinstance(origin, DatasetOrigin) else {}
-    favours_one = favours_one or isinstance(origin, FramesOrigin)
-    rows = np.ones(len(decisions), dtype=bool)
-    for attribute, (labels, names) in decisions.with_group_labels({}).attributes.items():
-        codes, values = codes_of(names), [value_of(name) for name in names]
-        if attribute in declared:
-            chosen = np.isin(codes, declared[attribute])
-        elif favours_one and 1 in values:
-            chosen = np.array([value == 1 for value in values])
-        else:
-            chosen = codes == codes.max()
-        rows &= chosen[labels]
-    return rows
-
-
-def _in_group(decisions: fa.Decisions, name: str) -> NDArray[np.bool_]:
-    wanted = _values(name)
-    groups: list[int] = []
-    for table in (decisions, decisions.with_group_labels({})):  # By label, or else by code.
-        groups = groups or [g for g, n in enumerate(table.group_names) if _values(n) == wanted]
-    if not groups:
-        raise fa.InputError(
-            f"The privileged group {name!r} is not among the groups: "
-            f"{', '.join(map(repr, decisions.group_names))}."
-        )
-    return np.isin(decisions.group, groups)
-
-
-def _values(group_name: str) -> list[float | str]:
-    return [value_of(name.strip()) for name in group_name.split("&")]
 
 
 _SELECTION, _BENEFIT = ["selection_rate"], ["benefit"]
@@ -240,6 +201,6 @@ class DisparateImpact:
     def __call__(self, benchmark: fa.Decisions) -> bool:
         if np.count_nonzero(fa.tally_groups(benchmark).sum(axis=1)) < 2:
             raise fa.InputError("Disparate impact needs two groups.")
-        sides = fa.Rate(("fp", "tp")).estimates(two_sides(benchmark, self.privileged))
+        sides = fa.Rate(("fp", "tp")).estimates(two_sides(benchmark, self.privileged))[:2]
         rates = [math.nan if side.value is None else side.value for side in sides]
         return (self.ratio is None or any(rates)) and self.bar.is_cleared_by(rates)
