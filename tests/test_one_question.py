@@ -112,3 +112,13 @@ def test_an_undefined_value_clears_no_bar():
 def test_a_limit_out_of_range_is_refused_by_name(limit):
     with pytest.raises(fa.InputError, match=next(iter(limit))):
         fa.Bar(**limit)
+
+
+@pytest.mark.parametrize("above", [0, 0.5])
+def test_the_widest_gap_just_clears_the_bar(above):
+    rng = np.random.default_rng(0)
+    for ratio, gap, adverse, at in rng.uniform([0.5, 0, 1, 0.1], [1, 0.3, 2, 0.9], (200, 4)):
+        bar = fa.Bar(ratio=ratio, gap=gap, adverse_ratio=adverse)
+        ends = bar.widest_gap(at, above=above) * np.array([above - 1, above])
+        assert bar.is_cleared_by(at + 0.999 * ends)
+        assert not bar.is_cleared_by(at + 1.001 * ends)

@@ -1,11 +1,15 @@
-"""What an audit demands of any two groups' values, in exact arithmetic."""
+"""What an audit demands of any two groups' values.
+
+Each limit is a line: the lower value must be at least `slope × higher + offset`.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, reduce
 from numbers import Real
+from typing import Any, NamedTuple
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.options import flag
@@ -14,6 +18,31 @@ from fairness_adversary.wording import listed
 #: The usual bar for the ratio.
 FOUR_FIFTHS = 0.8
 _RANGES = {"ratio": (0, 1), "gap": (0, math.inf), "adverse_ratio": (1, math.inf)}
+
+
+class Line(NamedTuple):
+    """The least that a value may be beside a higher one: `slope × higher + offset`."""
+
+    slope: float
+    offset: float
+
+    @classmethod
+    def of(cls, name: str, limit: Any) -> "Line":
+        """For one of a bar's limits. Of a fraction, the line is exact."""
+        lines = {"ratio": (limit, 0), "gap": (1, -limit), "adverse_ratio": (limit, 1 - limit)}
+        return cls(*lines[name])
+
+    def at(self, higher: Any) -> Any:
+        return self.slope * higher + self.offset
+
+    @property
+    def inverse(self) -> "Line":
+        return Line(1 / self.slope, -self.offset / self.slope)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The rates at which the line is a rate too."""
+        return max(-self.offset / self.slope, 0), min((1 - self.offset) / self.slope, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,19 +78,29 @@ class Bar:
         """Those that are set, by name."""
         return {name: limit for name in _RANGES if (limit := getattr(self, name)) is not None}
 
+    @property
+    def lines(self) -> list[Line]:
+        """A value clears the bar beside a higher one if it is on or above each of these."""
+        return [Line(*map(float, Line.of(name, limit))) for name, limit in self.limits.items()]
+
+    def widest_gap(self, at: Any, *, above: float = 0.5) -> Any:
+        """The widest gap that clears the bar, if the share `above` of it lies above this value.
+
+        So by default, the two values have this mean. It is infinite if no limit is set.
+        """
+        import numpy as np
+
+        gaps = (((1 - s) * at - offset) / (1 - above + s * above) for s, offset in self.lines)
+        return reduce(np.minimum, gaps, np.full(np.shape(at), math.inf))
+
     def missed_by(self, values: Iterable[float | Fraction]) -> list[str]:
         """The names of the limits that these groups' values miss. A NaN misses them all."""
         values = list(values)
         if not all(map(math.isfinite, values)):
             return list(self.limits)
         low, high = exact(min(values, default=0)), exact(max(values, default=0))
-        limits = {name: Fraction(str(limit)) for name, limit in self.limits.items()}
-        holds = {
-            "ratio": lambda least: low >= least * high,
-            "gap": lambda most: high - low <= most,
-            "adverse_ratio": lambda most: 1 - low <= most * (1 - high),
-        }
-        return [name for name, limit in limits.items() if not holds[name](limit)]  # type: ignore[no-untyped-call]
+        lines = {name: Line.of(name, Fraction(str(limit))) for name, limit in self.limits.items()}
+        return [name for name, line in lines.items() if low < line.at(high)]
 
     def is_cleared_by(self, values: Iterable[float | Fraction]) -> bool:
         """Whether these groups' values keep within every limit."""

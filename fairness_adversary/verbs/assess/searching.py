@@ -223,14 +223,7 @@ class _UsualGaps:
 
     def room(self, top: Any) -> Any:
         """The widest gap below this value that the bar allows. With no bar, any gap counts."""
-        bar, gaps = self.bar, []
-        if bar.gap is not None:
-            gaps.append(np.full_like(top, bar.gap, dtype=float))
-        if bar.ratio is not None:
-            gaps.append((1 - bar.ratio) * top)
-        if bar.adverse_ratio is not None:
-            gaps.append((bar.adverse_ratio - 1) * (1 - top))
-        return np.maximum(np.min(gaps, axis=0), 0) if gaps else 0.0
+        return np.maximum(self.bar.widest_gap(top, above=0), 0) if self.bar.limits else 0.0
 
     def excused(self, high: Any, low: Any, top: Any) -> Any:
         least = self.least[high, low]

@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from fairness_adversary.data import Bools, Decisions, Floats
-from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.measuring.blanks import (
     Fillings,
     FillingsByStratum,
@@ -184,8 +183,8 @@ class Strata:
         is_rare = all(1 - estimate.bounds(limits.alpha)[0] < RARE_HARM for estimate in both)
         # As for one pair, a rare harm is excused only if its gap cannot be told from none.
         if bar.adverse_ratio is not None and is_rare and not found.is_shown:
-            return min(RARE_HARM, float(_room(replace(bar, adverse_ratio=None), mean)))
-        return float(_room(bar, mean))
+            return min(RARE_HARM, float(replace(bar, adverse_ratio=None).widest_gap(mean)))
+        return float(bar.widest_gap(mean))
 
     def _tiers(self, codes: Codes) -> Iterator[tuple[str, Bools, float]]:
         """Nested sets of the strata whose values are so low, or high, that the bar allows less.
@@ -209,7 +208,7 @@ class Strata:
         spread = max(float(weights @ ((means - centre) ** 2 - noise)), 0)
         values = (centre + (means - centre) * spread / (spread + noise + 1e-100)) ** power
         bar = self.tested.limits.suited_to(self._in_common(codes, False))
-        rooms, usual = _room(bar, values), float(_room(bar, centre**power))
+        rooms, usual = bar.widest_gap(values), float(bar.widest_gap(centre**power))
         for side, is_there in (("lowest", means < centre), ("highest", means > centre)):
             before = 0
             for halvings in range(_MOST_TIERS):
@@ -384,16 +383,6 @@ def _placed(place: str, obstacle: Note) -> Note:
     placed = Note("in_stratum", f"in {place}, {obstacle}")
     placed.parts = (obstacle,)
     return placed
-
-
-def _room(bar: Bar, mean: Floats | float) -> Floats:
-    """The widest gap at which two values with this mean clear the bar."""
-    room = np.full_like(mean, math.inf if bar.gap is None else bar.gap, dtype=float)
-    if bar.ratio is not None:
-        room = np.minimum(room, 2 * mean * (1 - bar.ratio) / (1 + bar.ratio))
-    if (most := bar.adverse_ratio) is not None:
-        room = np.minimum(room, 2 * (1 - mean) * (most - 1) / (most + 1))
-    return room
 
 
 def typical_gap(pair: Clusters, alpha: float, scale: float = 1.0) -> TypicalGap | None:

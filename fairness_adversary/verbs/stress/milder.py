@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
 
+from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.measuring.disparity import Spread
 from fairness_adversary.measuring.estimates import binomial_bounds
 from fairness_adversary.measuring.metrics import parts_of
@@ -112,9 +113,8 @@ class MilderStage:
             bar.adverse_ratio is not None
             and (least := 1 / bar.adverse_ratio - multiple * _STEP) > 0
         ):
-            # The gap at which unfavourable rates around today's middle stand in that ratio.
-            middle = 1 - sum(max(true.extremes, key=lambda ends: ends[1] - ends[0])) / 2
-            gaps.append(2 * middle * (1 - least) / (1 + least))
+            middle = sum(max(true.extremes, key=lambda ends: ends[1] - ends[0])) / 2
+            gaps.append(float(Bar(adverse_ratio=1 / least).widest_gap(middle)))
         yield from (Model(change, gap=gap) for gap in gaps if gap < (true.gap or 0))
 
     def _too_harsh(self, change: Change) -> Note | None:

@@ -11,10 +11,10 @@ from typing import Literal
 
 import numpy as np
 
-from fairness_adversary.measuring.bar import Bar
+from fairness_adversary.measuring.bar import Bar, Line
 from fairness_adversary.verbs.verify.proof.agenda import MAX_PAIRS, Agenda
 from fairness_adversary.verbs.verify.proof.census import layers_of, worst_figure
-from fairness_adversary.verbs.verify.proof.comparisons import Line, lines_of
+from fairness_adversary.verbs.verify.proof.comparisons import lines_of
 from fairness_adversary.verbs.verify.proof.examination import Examination
 from fairness_adversary.verbs.verify.proof.kinds import Cell
 from fairness_adversary.verbs.verify.proof.shares import false_under

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairness_adversary.measuring.bar import Bar
+from fairness_adversary.measuring.bar import Bar, Line
 from fairness_adversary.verbs.verify.proof.betting import WARY, Bets, Sorting, Sums
 from fairness_adversary.verbs.verify.proof.kinds import (
     Cell,
@@ -57,32 +57,9 @@ _LARGEST_BLIND_STAKE = 0.9
 _SIDE_OF_STATE = np.array([0, 0, 1, 1, 2, 2, 0, 0, 1, 1])
 
 
-class Line(NamedTuple):
-    """The line `slope × rate + offset`, above which another rate is to be shown."""
-
-    slope: float
-    offset: float
-
-    @property
-    def inverse(self) -> "Line":
-        return Line(1 / self.slope, -self.offset / self.slope)
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """The rates at which the line is a rate too."""
-        return max(-self.offset / self.slope, 0), min((1 - self.offset) / self.slope, 1)
-
-
 def lines_of(bar: Bar) -> list[Line]:
-    """A rate clears the bar beside another if it is on or above each of these lines."""
-    lines = []
-    if bar.ratio:
-        lines.append(Line(bar.ratio, 0.0))
-    if bar.gap is not None and bar.gap < 1:
-        lines.append(Line(1.0, -bar.gap))
-    if bar.adverse_ratio is not None:
-        lines.append(Line(bar.adverse_ratio, 1 - bar.adverse_ratio))
-    return lines
+    """The bar's lines that some two rates could miss."""
+    return [line for line in bar.lines if line.at(1) > 0]
 
 
 class CellPair(NamedTuple):

@@ -7,9 +7,10 @@ from typing import Literal
 
 import numpy as np
 
+from fairness_adversary.measuring.bar import Line
 from fairness_adversary.verbs.verify.proof.agenda import Agenda, Assertion
 from fairness_adversary.verbs.verify.proof.census import CellCounts, Standing, layers_of
-from fairness_adversary.verbs.verify.proof.comparisons import CellPair, Contests, Credit, Line
+from fairness_adversary.verbs.verify.proof.comparisons import CellPair, Contests, Credit
 from fairness_adversary.verbs.verify.proof.kinds import EMPTY, Bools, Cell, Floats, Ints
 from fairness_adversary.verbs.verify.proof.shares import Shares
 from fairness_adversary.verbs.verify.proof.tally import Tally
