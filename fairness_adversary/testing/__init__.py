@@ -22,7 +22,7 @@ from fairness_adversary.progress import listening, track
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.testing.cases import Cases
 from fairness_adversary.testing.check_result import Check, CheckResult
-from fairness_adversary.testing.contracts import CONTRACTS, BrokenContract
+from fairness_adversary.testing.contracts import BrokenContract, contract_of
 from fairness_adversary.verbs.check_options import CheckOptions
 from fairness_adversary.verbs.provenance import record
 
@@ -46,7 +46,7 @@ def check(component: Any, options: CheckOptions) -> CheckResult:
             reader, thinning=seeds.stream("rows"), advice="Leave them out."
         )
     for entry in _entries(component, options.kind):
-        contract = CONTRACTS[entry.kind](entry, options.runs, seeds, Cases(own))
+        contract = contract_of(entry, options.runs, seeds, Cases(own))
         with track(f"Checking {entry.name}", len(contract)) as advance, listening(None):
             for name, run in contract.items():
                 label = f"{entry.kind} {entry.name}"

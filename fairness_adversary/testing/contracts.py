@@ -21,6 +21,7 @@ from fairness_adversary.reports.result import plain
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.testing import cases
 from fairness_adversary.testing.cases import Cases
+from fairness_adversary.traits import misspelt_traits
 from fairness_adversary.verbs.stress.auditor import find_auditor
 
 Contract = dict[str, Callable[[], str]]
@@ -266,7 +267,7 @@ def _dataset(entry: Entry, runs: int, seeds: Seeds, tables: Cases) -> Contract:
     return _common(make, there_and_back) | {"round trip": round_trip}
 
 
-CONTRACTS: dict[str, Callable[[Entry, int, Seeds, Cases], Contract]] = {
+_CONTRACTS: dict[str, Callable[[Entry, int, Seeds, Cases], Contract]] = {
     "sampler": _sampler,
     "attack": _attack,
     "distance": _distance,
@@ -276,3 +277,17 @@ CONTRACTS: dict[str, Callable[[Entry, int, Seeds, Cases], Contract]] = {
     "audit": _audit,
     "dataset": _dataset,
 }
+
+
+def contract_of(entry: Entry, runs: int, seeds: Seeds, tables: Cases) -> Contract:
+    def spelt_rightly() -> str:
+        slips = misspelt_traits(entry.component, entry.kind)
+        _require(
+            not slips,
+            " ".join(f"{name!r} is no trait. Was {trait!r} meant?" for name, trait in slips.items())
+            + " If not, start the name with an underscore.",
+        )
+        return ""
+
+    own = _CONTRACTS[entry.kind](entry, runs, seeds, tables)
+    return {"traits spelt rightly": spelt_rightly} | own

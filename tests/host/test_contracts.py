@@ -101,3 +101,17 @@ def test_a_check_on_ones_own_table_finds_what_generated_tables_do_not(cli, loans
     for name in ("table", "case-control", "studentized-permutation"):
         done = cli("check", name, loans_csv, *flags)
         assert done.exit_code == 0, done.output
+
+
+@pytest.mark.parametrize(("name", "meant"), [("honors", "honours"), ("need", "needs")])
+def test_a_misspelt_trait_is_named(name, meant):
+    def detector(benchmark, reference, *, context, rng):
+        return fa.Evidence(statistic=0, pvalue=1.0)
+
+    def first_check():
+        return testing.check(detector, kind="detector", runs=20, rng=0).checks[0]
+
+    detector.width = 3
+    assert first_check().outcome == "passed"
+    setattr(detector, name, ())
+    assert f"{name!r} is no trait. Was {meant!r} meant?" in first_check().detail
