@@ -55,14 +55,22 @@ def resolve_metric(spec: Any) -> Entry:
 
 
 def metric_and_table(spec: Any, data: Any) -> tuple[Entry, Decisions]:
-    """The metric as it applies to these data, and the table as the metric reads it.
-
-    With no metric named, it is the usual one for the kind of decision.
-    """
+    """The metric as it applies to these data, and the table as the metric reads it."""
     table = to_decisions(data)
-    entry = resolve_metric(_default_metric(table) if spec is None else spec)
+    return fitted(stated_metric(spec, table), table)
+
+
+def stated_metric(spec: Any, table: Decisions) -> Entry:
+    """With no metric named, it is the usual one for the kind of decision."""
+    return resolve_metric(_default_metric(table) if spec is None else spec)
+
+
+def fitted(entry: Entry, table: Decisions) -> tuple[Entry, Decisions]:
+    """A toolkit's function that comes to a registered metric on this table goes by that name."""
     table = as_read_by(entry.component, table)
-    return replace(entry, component=for_table(entry.component, table)), table
+    metric = for_table(entry.component, table)
+    same = (known for known in entries_of_kind("metric").values() if known.component is metric)
+    return replace(entry if entry.plugin else next(same, entry), component=metric), table
 
 
 def _default_metric(table: Decisions) -> str:

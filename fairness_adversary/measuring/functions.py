@@ -6,6 +6,7 @@ linearised. Of anything else it is opaque, and gets a bootstrap of whole units.
 
 from __future__ import annotations
 
+import inspect
 import math
 import warnings
 import zlib
@@ -97,7 +98,8 @@ class _Function:
 
     @property
     def _plain(self) -> Any:
-        return self.function.func if isinstance(self.function, partial) else self.function
+        function = inspect.unwrap(self.function)
+        return function.func if isinstance(function, partial) else function
 
     def _call(
         self, truth: NDArray[Any], prediction: NDArray[Any], **more: Any
@@ -141,6 +143,8 @@ class FunctionMetric(_Function, LinearisedMetric):
 
     def counted(self, rows: Any) -> Any:
         """Whether each line has all that the function reads."""
+        if self.for_table(rows) is not self:
+            raise InputError("A function of scores, amounts or classes has no totals to sum.")
         return ~np.isnan(self._truth(rows))
 
     def linearised(self, rows: Any, cell: Counts, n_cells: int) -> Linearisation:

@@ -71,6 +71,8 @@ class Posed:
     min_share: float
     #: The verb's options as they were settled, for the provenance.
     options: dict[str, Any]
+    #: The metric before it was fitted to the table. It says how another table is to be read.
+    stated_metric: Any
 
     @property
     def has_usual_limits(self) -> bool:
@@ -116,7 +118,7 @@ class MetricOptions:
 
     def posed(self, data: Any) -> Posed:
         """Check the options, and settle them for `Decisions` or a toolkit's data."""
-        from fairness_adversary.host.toolkits import metric_and_table
+        from fairness_adversary.host.toolkits import fitted, stated_metric, to_decisions
         from fairness_adversary.measuring.criteria import CRITERIA, find_criterion
 
         find_criterion(self.criterion)
@@ -124,13 +126,16 @@ class MetricOptions:
         if isinstance(spec, str) and spec in CRITERIA:
             # Parity is that of the usual metric, whichever kind the decisions are.
             spec = CRITERIA[spec].metric_name if CRITERIA[spec].truths else None
-        metric, table = metric_and_table(spec, data)
+        table = to_decisions(data)
+        stated = stated_metric(spec, table)
+        metric, table = fitted(stated, table)
         if len(table.group_names) < 2:
             found = f"only {table.group_names[0]!r}" if table.group_names else "no group"
             column = " & ".join(table.roles.group)
             raise InputError(f"Column {column!r} holds {found}; a comparison needs two groups.")
         min_share = check_share("min_share", self.min_share, closed=True)
-        posed = Posed(table, metric, Bar(), min_share, recorded(self) | {"metric": metric.name})
+        options = recorded(self) | {"metric": metric.name}
+        posed = Posed(table, metric, Bar(), min_share, options, stated.component)
         posed = replace(posed, bar=self._bar(posed))
         posed.options.update({n: x for n, x in vars(posed.bar).items() if n in posed.options})
         if min_share and not posed.disparity().groupings:

@@ -13,7 +13,7 @@ import numpy as np
 import fairness_adversary as fa
 from fairness_adversary_fairlearn.metric_frames import FrameMetric
 from fairness_adversary_fairlearn.metrics import SUMMARIES, Several, Summary, derive
-from fairness_adversary_fairlearn.toolkit_function import LoneFunction, ToolkitFunction
+from fairness_adversary_fairlearn.toolkit_function import ToolkitFunction
 
 
 def adopt(metric: Any) -> Any:
@@ -22,10 +22,7 @@ def adopt(metric: Any) -> Any:
         return FrameMetric.of(metric)
     if isinstance(metric, Mapping) and metric and all(map(callable, metric.values())):
         return _adopt_several(metric)
-    known = _adopt_function(metric)
-    if isinstance(known, ToolkitFunction):
-        return LoneFunction(known.function, known.keywords)
-    return known
+    return _adopt_function(metric)
 
 
 def _adopt_function(metric: Any) -> Any:

@@ -26,21 +26,14 @@ class OnLabels:
     prediction: Pair | None
 
     @property
-    def __name__(self) -> str:
-        """A loss is known by its name."""
-        return str(getattr(self.function, "func", self.function).__name__)
+    def __wrapped__(self) -> Callable[..., float]:
+        """Its name and signature say if it is a loss, reads scores and takes weights."""
+        return self.function
 
-    def __call__(self, y_true: NDArray[Any], y_pred: NDArray[Any]) -> float:
+    def __call__(self, y_true: NDArray[Any], y_pred: NDArray[Any], **weights: Any) -> float:
         if self.prediction is not None:
             y_pred = np.array(self.prediction)[y_pred.astype(np.intp)]
-        return self.function(np.array(self.truth)[y_true.astype(np.intp)], y_pred)
-
-
-class OnLabelsAndScores(OnLabels):
-    """The second parameter's name asks for scores."""
-
-    def __call__(self, y_true: NDArray[Any], y_score: NDArray[Any]) -> float:
-        return super().__call__(y_true, y_score)
+        return self.function(np.array(self.truth)[y_true.astype(np.intp)], y_pred, **weights)
 
 
 def labels_by_side(decisions: fa.Decisions, role: str) -> tuple[set[Any], set[Any]]:

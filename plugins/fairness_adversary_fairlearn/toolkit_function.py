@@ -11,15 +11,9 @@ import numpy as np
 
 import fairness_adversary as fa
 from fairness_adversary_fairlearn.equivalents import equivalent, on_probes
-from fairness_adversary_fairlearn.labels import (
-    CODES,
-    OnLabels,
-    OnLabelsAndScores,
-    labels_by_side,
-    own_labels,
-)
-from fairness_adversary_fairlearn.metrics import FUNCTIONS, Several
-from fairness_adversary_fairlearn.predictions import Predictions, as_needed_by, noting, reads_scores
+from fairness_adversary_fairlearn.labels import CODES, OnLabels, labels_by_side, own_labels
+from fairness_adversary_fairlearn.metrics import FUNCTIONS
+from fairness_adversary_fairlearn.predictions import as_needed_by, noting, reads_scores
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +54,7 @@ class ToolkitFunction:
         function = self._on_own_labels(decisions) or self._on_codes(decisions)
         description = f"{self}, as its toolkit computes it."
         quick = equivalent(function, self._usual, description)
-        return quick or fa.FunctionMetric(function, description)
+        return quick or fa.FunctionMetric(function, description).for_table(decisions)
 
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
         return list(self.for_table(decisions).estimates(decisions))
@@ -81,7 +75,7 @@ class ToolkitFunction:
         if truth is None or (decision is None and not on_scores):
             return None
         function = partial(self.function, **self.keywords)
-        own = self._wrapper(function, truth, None if on_scores else decision)
+        own = OnLabels(function, truth, None if on_scores else decision)
         values = on_probes(own)
         # Columns that are labelled unlike each other suit only a function that ignores the truth.
         is_unlike = own.prediction is not None and {*truth} != {*own.prediction}
@@ -103,11 +97,7 @@ class ToolkitFunction:
                 )
             (keywords["pos_label"],) = codes
         prediction = None if reads_scores(self) else CODES
-        return self._wrapper(partial(self.function, **keywords), CODES, prediction)
-
-    @property
-    def _wrapper(self) -> type[OnLabels]:
-        return OnLabelsAndScores if reads_scores(self) else OnLabels
+        return OnLabels(partial(self.function, **keywords), CODES, prediction)
 
     def _for_amounts_or_classes(self, decisions: fa.Decisions) -> Any:
         """These keep their labels, so only a keyword can set the function apart from the usual."""
@@ -133,16 +123,3 @@ class ToolkitFunction:
                 f"{self} needs yes/no decisions, or a pos_label that is one of the classes. "
                 "Make them yes or no with favorable= or threshold= on the data."
             )
-
-
-class LoneFunction(ToolkitFunction):
-    """The whole metric, and not one of its parts."""
-
-    def for_table(self, decisions: fa.Decisions) -> Any:
-        metric = super().for_table(decisions)
-        is_reread = isinstance(decisions.origin, Predictions) and decisions.score is not None
-        # The metric must read y_pred alike in a reference, which a built-in one would not.
-        return Several({repr(self): metric}) if is_reread else metric
-
-    def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
-        return ToolkitFunction(self.function, self.keywords).estimates(decisions)

@@ -154,7 +154,12 @@ class _Groups:
                 np.nanmin(adjusted),
                 np.nan_to_num(adjusted, nan=1)[: len(self.pairs)],
             )
-            strata = _adjusted([*map(_pvalue_by_bounds, cells.estimates())])
+            each = cells.estimates()
+            # Of many strata, those with no sign of a gap adjust to 1, and need no closer look.
+            rough = [_pvalue_by_bounds(one, step=0.25) if len(each) > 10 else 0 for one in each]
+            strata = _adjusted(
+                [p if p > 0.2 else _pvalue_by_bounds(x) for p, x in zip(rough, each, strict=True)]
+            )
         statistic = float(chdtri(len(self.codes) - 1, overall)) ** 0.5
         return _Tested(statistic, max(float(overall), LEAST_SUMMED), adjusted, LEAST_SUMMED, strata)
 
@@ -208,10 +213,11 @@ class _Groups:
         return np.array([[each[code].value for code in self.codes] for each in measured], float)
 
 
-def _pvalue_by_bounds(estimates: Sequence[fa.Estimate] | None) -> float:
+def _pvalue_by_bounds(estimates: Sequence[fa.Estimate] | None, **step: float) -> float:
     """NaN unless two groups have a value."""
     known = [estimate for estimate in estimates or () if estimate.value is not None]
-    return float(bounds_pvalues(known, [range(len(known))])[0]) if len(known) > 1 else math.nan
+    everyone = [range(len(known))]
+    return float(bounds_pvalues(known, everyone, **step)[0]) if len(known) > 1 else math.nan
 
 
 def _adjusted(pvalues: Sequence[float]) -> Floats:

@@ -21,7 +21,6 @@ LEAST_PVALUE = 1e-80
 LEAST_SUMMED = 1e-10
 #: The most partial tables that an exact test lists, and the most where chance could decide.
 _MOST_TABLES, _MOST_IF_CLOSE = 50_000, 4_000_000
-_SIGMAS = np.arange(0, 10, 0.02)
 
 
 def at_least(permuted: Floats, observed: float) -> NDArray[np.bool_]:
@@ -154,15 +153,19 @@ def table_chances(sizes: Counts, total: int, most: int) -> tuple[Counts, Floats]
     return np.stack([*hits, rest], axis=-1), chances / chances.sum()
 
 
-def bounds_pvalues(estimates: Sequence[fa.Estimate], sets: Sequence[Sequence[int]]) -> Floats:
+def bounds_pvalues(
+    estimates: Sequence[fa.Estimate], sets: Sequence[Sequence[int]], step: float = 0.02
+) -> Floats:
     """For each set of groups, the p-value that they share a value, by inverting their bounds.
 
     Each group lies some number of sigmas from a given value. The sum of their squares is taken at
-    the value that makes it least, and has a chi-squared distribution.
+    the value that makes it least, and has a chi-squared distribution. Sigmas are rounded down to
+    the `step`.
     """
     from scipy.special import chdtrc, ndtr
 
-    tails = ndtr(-_SIGMAS[1:]).tolist()
+    sigmas = np.arange(0, 10, step)
+    tails = ndtr(-sigmas[1:]).tolist()
     bounds = np.array([[estimate.bounds(tail) for tail in tails] for estimate in estimates])
     lows, highs = np.maximum.accumulate(bounds * [-1, 1], axis=1).transpose(2, 0, 1)
     pvalues = []
@@ -171,7 +174,7 @@ def bounds_pvalues(estimates: Sequence[fa.Estimate], sets: Sequence[Sequence[int
         steps = [
             np.maximum(lows[g].searchsorted(-values), highs[g].searchsorted(values)) for g in groups
         ]
-        pvalues.append(chdtrc(len(groups) - 1, (_SIGMAS[steps] ** 2).sum(axis=0).min()))
+        pvalues.append(chdtrc(len(groups) - 1, (sigmas[steps] ** 2).sum(axis=0).min()))
     return np.maximum(pvalues, LEAST_PVALUE)
 
 

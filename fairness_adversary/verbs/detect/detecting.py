@@ -144,7 +144,7 @@ def _tolerances(options: DetectOptions, posed: Posed) -> Tolerances:
 
 
 def _readied(reference: Decisions, posed: Posed, model: Any) -> Decisions:
-    reference = as_read_by(posed.metric.component, reference)
+    reference = as_read_by(posed.stated_metric, reference)
     require_same_favorable(posed.table, reference)
     if model is None:
         return with_blank_rows_like(posed.table, reference)
