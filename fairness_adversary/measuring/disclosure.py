@@ -109,7 +109,9 @@ class Headcount:
             counts &= ~np.isnan(table.true_value)
         cells, rows = cells[counts], None if table.count is None else table.count[counts]
         if table.unit is not None:
-            cells = np.unique(table.unit[counts].astype(np.intp) * n_cells + cells) % n_cells
+            # On a million rows, a sort is several times quicker than `np.unique`.
+            keys = np.sort(table.unit[counts].astype(np.intp) * n_cells + cells)
+            cells = keys[np.diff(keys, prepend=-1) > 0] % n_cells
         return np.bincount(cells, rows, n_cells).astype(np.intp)
 
 

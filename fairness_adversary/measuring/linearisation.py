@@ -23,6 +23,7 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.measuring.clusters import AmountClusters, Clusters, Floats, Ints, quotient
 from fairness_adversary.measuring.estimates import SKEW_FACTOR, Estimate, Interval
 from fairness_adversary.measuring.outcomes import mass_of, require_column, tally, tally_groups
+from fairness_adversary.measuring.remembering import remembered
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
@@ -82,8 +83,11 @@ class LinearisedMetric:
         """The pseudo-values, summed by unit."""
         return self._measured(decisions, within=within and decisions.stratum is not None)[0]
 
-    def _measured(self, table: Any, *, within: bool) -> tuple[Clusters, Floats, Floats]:
-        """Also each cell's value, and its rows by truth: unfavourable, favourable or not read."""
+    def _measured(self, table: Decisions, *, within: bool) -> tuple[Clusters, Floats, Floats]:
+        return remembered(table, self, within, lambda: self._pseudo_values(table, within=within))
+
+    def _pseudo_values(self, table: Any, *, within: bool) -> tuple[Clusters, Floats, Floats]:
+        """Their sums, each cell's value, and its rows whose truth is 0, 1 and not read."""
         n_groups = len(table.group_names)
         n_cells = n_groups * (len(table.stratum_names) if within else 1)
         if self._reads_outcomes_alone(table) and table.unit is None and table.weight is None:

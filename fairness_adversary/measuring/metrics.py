@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +19,11 @@ from fairness_adversary.measuring.outcomes import (
     require_column,
     tally_groups,
 )
+from fairness_adversary.measuring.remembering import remembered
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
-
-_clusters: WeakKeyDictionary[Decisions, dict[tuple[Rate, bool], Clusters]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -85,14 +83,12 @@ class Rate:
 
     def clusters(self, decisions: Decisions, *, within: bool = True) -> Clusters:
         """Each unit's hits and denominator by group and stratum, summed once for each table."""
-        known, key = (
-            _clusters.setdefault(decisions, {}),
-            (self, within and decisions.stratum is not None),
-        )
-        if key not in known:
-            n_groups = len(decisions.group_names)
-            known[key] = Clusters.of(decisions, *self.lines(decisions), n_groups, within=within)
-        return known[key]
+        within, n_groups = within and decisions.stratum is not None, len(decisions.group_names)
+
+        def summed() -> Clusters:
+            return Clusters.of(decisions, *self.lines(decisions), n_groups, within=within)
+
+        return remembered(decisions, self, within, summed)
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
         """The rate in each group, with all strata pooled."""

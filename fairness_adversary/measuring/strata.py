@@ -12,13 +12,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from fairness_adversary.measuring.clusters import Clusters, Floats, Ints, stratum_weights
 from fairness_adversary.measuring.estimates import Estimate, Interval
+from fairness_adversary.measuring.remembering import remembered
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
@@ -32,21 +32,14 @@ _BIAS = 0.2
 #: A tail at which five rows bound a median.
 _WIDE_TAIL = 0.1
 
-_known: WeakKeyDictionary[Decisions, list[tuple[Any, Any]]] = WeakKeyDictionary()
-
 
 def cells_of(metric: Any, table: Decisions) -> Clusters | SeparateStrata:
     """The metric by stratum and group, worked out once for each table.
 
     `estimates()` gives each cell's value, and `of_groups(pair).common()` a pair's over all strata.
     """
-    known = _known.setdefault(table, [])
-    if (cells := next((cells for one, cells in known if one is metric), None)) is None:
-        summed = traits_of(metric).clusters
-        known.append(
-            (metric, cells := summed(table) if summed else SeparateStrata.of(metric, table))
-        )
-    return cells
+    measure = traits_of(metric).clusters or partial(SeparateStrata.of, metric)
+    return remembered(table, metric, "cells", lambda: measure(table))
 
 
 def each_stratum(table: Decisions) -> list[Decisions]:

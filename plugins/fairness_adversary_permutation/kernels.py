@@ -43,15 +43,22 @@ def shuffle(labels: Labels, edges: Positions, seeds: NDArray[np.uint64]) -> Labe
 
 @fa.compiled
 def cell_sums(
-    labellings: Labels, stratum: Positions, columns: Floats, n_strata: int, n_labels: int
+    labellings: Labels,
+    stratum: Positions,
+    columns: tuple[Floats, ...],
+    n_strata: int,
+    n_labels: int,
 ) -> Floats:
-    """The sums of the columns, of shape (labelling, stratum, label, column)."""
-    sums = np.zeros((len(labellings), n_strata, n_labels, columns.shape[1]))
+    """The sums of the columns, of shape (labelling, stratum, label, column).
+
+    A tuple's length is known when this is compiled, which makes the inner loop twice as quick.
+    """
+    sums = np.zeros((len(labellings), n_strata, n_labels, len(columns)))
     for index in range(len(labellings)):
         for row in range(len(stratum)):
             where, label = np.uint32(stratum[row]), np.uint32(labellings[index, row])
-            for column in range(columns.shape[1]):
-                sums[index, where, label, column] += columns[row, column]
+            for column in range(len(columns)):
+                sums[index, where, label, column] += columns[column][row]
     return sums
 
 

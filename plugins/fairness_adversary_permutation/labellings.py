@@ -68,10 +68,10 @@ def shuffled_totals(
         return
     from fairness_adversary_permutation.kernels import cell_sums  # numba is slow to import.
 
-    block, label, table = (np.repeat(x, copies, axis=0) for x in (block, label, table))
+    block, label, *columns = (np.repeat(x, copies) for x in (block, label, *table.T))
     splits = np.flatnonzero(np.diff(block)) + 1
     for batch in labellings(label.astype(np.int32), n_resamples, rng, splits, at_once):
-        yield cell_sums(batch, block, table, *shape)
+        yield cell_sums(batch, block, tuple(columns), *shape)
 
 
 def shuffle_steps(copies: Floats, n_labels: int) -> float:

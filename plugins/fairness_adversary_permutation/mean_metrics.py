@@ -63,6 +63,8 @@ class Mean(_Named):
 
     def estimates(self, decisions: fa.Decisions) -> list[fa.Estimate]:
         """The mean in each group, with its interval."""
+        if decisions.stratum is None:  # The test needs these sums too.
+            return fa.cells_of(self, decisions).estimates()[0]
         return self.clusters(decisions, within=False).estimates()[0]
 
 
