@@ -20,7 +20,7 @@ from fairness_adversary.measuring.bar import ratio_of
 from fairness_adversary.measuring.clusters import Clusters, Floats, Ints, quotient, stratum_weights
 from fairness_adversary.measuring.estimates import Estimate, Interval
 from fairness_adversary.measuring.outcomes import group_rows, mass_of, outcome_codes
-from fairness_adversary.measuring.strata import cells_of, each_stratum
+from fairness_adversary.measuring.strata import cells_of, each_stratum, sum_by_cell
 from fairness_adversary.traits import traits_of
 
 if TYPE_CHECKING:
@@ -240,7 +240,7 @@ class FillingsByStratum:
 
     @property
     def most(self) -> Floats:
-        sums = np.array([sum_by_group(table, np.ones(len(table))) for table in self._tables])
+        sums = sum_by_cell(self.table, mass_of(self.table))
         return np.asarray(sums[:, 1:] + sums[:, :1] + _undecided(self.table))
 
     def _shifts(self, pair: tuple[int, int]) -> tuple[Floats, Floats]:

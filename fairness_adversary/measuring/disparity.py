@@ -4,9 +4,8 @@ Each group column is compared alone, and so is their intersection. In each of th
 group under the minimum share is left out.
 """
 
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,10 +17,10 @@ from fairness_adversary.data import JOINER, Decisions
 from fairness_adversary.measuring.bar import Bar, adverse_ratio_of, gap_of, ratio_of
 from fairness_adversary.measuring.blanks import sum_by_group, undecided_groups, undecided_weights
 from fairness_adversary.measuring.clusters import quotient
+from fairness_adversary.measuring.comparisons import Comparisons
 from fairness_adversary.measuring.estimates import FEWEST_ROWS, Estimate
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.measuring.outcomes import group_rows
-from fairness_adversary.measuring.strata import cells_of
 from fairness_adversary.traits import traits_of
 
 
@@ -171,36 +170,28 @@ class Disparity:
     @cached_property
     def pooled(self) -> Spread:
         """With the strata ignored."""
-        return self._spread(self._in_all_rows)
+        return self._spread([one.pooled[g] for g in one.groups] for one in self._comparisons)
 
     @cached_property
     def common(self) -> Spread:
         """With each pair's values averaged over the strata that they share (Mantel-Haenszel)."""
-        return self.pooled if self.table.stratum is None else self._spread(self._in_common)
+        if self.table.stratum is None:
+            return self.pooled
+        return self._spread(both for one in self._comparisons for both in one.common.values())
 
     @cached_property
     def worst(self) -> Spread:
         """In any one stratum, among the groups that have enough rows there. Else the common one."""
-        found = self.common if self.table.stratum is None else self._spread(self._in_each_stratum)
+        strata = (stratum for one in self._comparisons for stratum in one.in_strata())
+        enough = ([e for e in stratum if e.rows >= FEWEST_ROWS] for stratum in strata)
+        found = self.common if self.table.stratum is None else self._spread(enough)
         return self.common if found.gap is None else found
 
-    def _spread(self, comparisons: Any) -> Spread:
+    @cached_property
+    def _comparisons(self) -> list[Comparisons]:
         parts = parts_of(self.metric).values()
-        found = (c for one in self.groupings for part in parts for c in comparisons(one, part))
-        return Spread.of(found, favourable=all(traits_of(part).favourable for part in parts))
+        return [Comparisons(p, one.tested, one.compared) for one in self.groupings for p in parts]
 
-    @staticmethod
-    def _in_all_rows(grouping: Grouping, part: Any) -> Iterator[Sequence[Estimate]]:
-        estimates = part.estimates(grouping.tested)
-        yield [estimates[group] for group in grouping.compared]
-
-    @staticmethod
-    def _in_common(grouping: Grouping, part: Any) -> Iterator[Sequence[Estimate]]:
-        cells = cells_of(part, grouping.tested)
-        for pair in itertools.combinations(grouping.compared, 2):
-            yield cells.of_groups(pair).common() or ()
-
-    @staticmethod
-    def _in_each_stratum(grouping: Grouping, part: Any) -> Iterator[Sequence[Estimate]]:
-        for stratum in cells_of(part, grouping.tested).estimates():
-            yield [estimate for estimate in stratum if estimate.rows >= FEWEST_ROWS]
+    def _spread(self, comparisons: Iterable[Sequence[Estimate]]) -> Spread:
+        parts = parts_of(self.metric).values()
+        return Spread.of(comparisons, favourable=all(traits_of(part).favourable for part in parts))

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _FEWEST_IN_STRATUM = {"yes_no": 10, "class": 20, "amount": 20}
 #: The step of a numerical derivative, as a share of the total that it moves.
 _STEP = 1e-8
+_TOO_FEW = Estimate(value=None, rows=0, reason="it has too few rows of each kind")
 
 
 class Linearisation(NamedTuple):
@@ -248,7 +249,7 @@ class InfluenceClusters(AmountClusters):
         biases = biases if strata is None else biases[strata]
         return [
             [
-                estimate if estimate.value is None else replace(estimate, value=estimate.value + b)
+                _TOO_FEW if estimate.value is None else replace(estimate, value=estimate.value + b)
                 for estimate, b in zip(*stratum, strict=True)
             ]
             for stratum in zip(super().estimates(strata), biases.tolist(), strict=True)

@@ -42,6 +42,13 @@ def cells_of(metric: Any, table: Decisions) -> Clusters | SeparateStrata:
     return remembered(table, metric, "cells", lambda: measure(table))
 
 
+def sum_by_cell(table: Decisions, amounts: Any) -> Floats:
+    """Of shape (stratum, 1 + group). The first column is for the rows of unknown group."""
+    shape = max(len(table.stratum_names), 1), len(table.group_names) + 1
+    cell = table.group + 1 + (0 if table.stratum is None else table.stratum * shape[1])
+    return np.bincount(cell, amounts, math.prod(shape)).reshape(shape).astype(float)
+
+
 def each_stratum(table: Decisions) -> list[Decisions]:
     """A table for each. The strata of undecided rows are not known, so each could hold them all."""
     lines = pd.Series(table.stratum).groupby(table.stratum).indices

@@ -1,6 +1,5 @@
 """Compares the groups within strata: the gap that the strata have in common, and each one's."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from fairness_adversary.data import Bools, Decisions, Floats
-from fairness_adversary.measuring.blanks import (
-    Fillings,
-    FillingsByStratum,
-    fillings_within,
-    worst_gap_and_ratio,
-)
+from fairness_adversary.measuring.blanks import fillings_within, worst_gap_and_ratio
 from fairness_adversary.measuring.clusters import Clusters, quotient, stratum_weights
+from fairness_adversary.measuring.comparisons import Comparisons, Pair
 from fairness_adversary.measuring.equivalence import RARE_HARM
 from fairness_adversary.measuring.estimates import Estimate
-from fairness_adversary.measuring.strata import SeparateStrata, cells_of
+from fairness_adversary.measuring.strata import SeparateStrata, sum_by_cell
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag
 from fairness_adversary.traits import traits_of
@@ -26,8 +21,6 @@ from fairness_adversary.verbs.assess.assess_result import Comparison, Stratum, W
 from fairness_adversary.verbs.assess.assess_sections import beside_limit
 from fairness_adversary.verbs.assess.group_pairs import Tested, clearest
 from fairness_adversary.wording import percent, spoken
-
-Codes = tuple[int, int]
 
 #: The share of alpha that the strata's own tests get. The common gap's test gets the rest.
 _ALPHA_SHARE = 0.25
@@ -83,7 +76,7 @@ class Strata:
         )
         return replace(
             pooled,
-            **self.tested.limits.figures([both for both in self._common.values() if both]),
+            **self.tested.limits.figures([both for both in self._known.common.values() if both]),
             **clearest([replace(pooled, **common.adjusted(evidence.pvalue)), *strata]),
             pairs=tuple(pairs),
             strata=strata,
@@ -116,9 +109,9 @@ class Strata:
 
     def _obstacles(self, blanks: bool) -> Iterator[Note | None]:
         limits = self.tested.limits
-        for codes, both in self._common.items():
+        for codes, both in self._known.common.items():
             first, second = names = [self._names[g] for g in codes]
-            if both is None:
+            if not both:
                 words = (
                     f"no stratum has a {spoken(limits.metric)} for both {first!r} and {second!r}"
                 )
@@ -154,7 +147,7 @@ class Strata:
             return self._in_stratum(stratum, Note("among_blanks", words))
         return None
 
-    def _typical_obstacle(self, codes: Codes, blanks: bool) -> Note | None:
+    def _typical_obstacle(self, codes: Pair, blanks: bool) -> Note | None:
         found, pair = self._typical[codes], " and ".join(repr(self._names[g]) for g in codes)
         if not isinstance(self._cells, Clusters):
             failing = (self._in_stratum(s, o) for s, o in self._judge_each(blanks).items() if o)
@@ -166,7 +159,7 @@ class Strata:
             return Note("strata_too_small", words)
         bound, limit = found.bound, self._typical_limit(self._in_common(codes, blanks), found)
         if blanks:
-            shift = self._fillings.typical_shift(codes, self._cells.of_groups(codes))
+            shift = self._filled.fillings.typical_shift(codes, self._cells.of_groups(codes))
             bound += shift * self._slope(codes)
         if bound <= limit:
             return None
@@ -186,7 +179,7 @@ class Strata:
             return min(RARE_HARM, float(replace(bar, adverse_ratio=None).widest_gap(mean)))
         return float(bar.widest_gap(mean))
 
-    def _tiers(self, codes: Codes) -> Iterator[tuple[str, Bools, float]]:
+    def _tiers(self, codes: Pair) -> Iterator[tuple[str, Bools, float]]:
         """Nested sets of the strata whose values are so low, or high, that the bar allows less.
 
         A gap of 0.05 is small at the common rate, and misses the bar in jobs that hire 5%. Each
@@ -218,7 +211,7 @@ class Strata:
                 before = tier.sum()
 
     def _tier_obstacle(
-        self, codes: Codes, side: str, tier: Bools, share: float, blanks: bool
+        self, codes: Pair, side: str, tier: Bools, share: float, blanks: bool
     ) -> Note | None:
         """A large tier must clear the bar as a large stratum must. No tier may show a miss."""
         limits, metric, table = (
@@ -246,7 +239,7 @@ class Strata:
         place = f"the strata with the {side} values ({percent(share)} of the rows compared)"
         return _placed(place, obstacle) if obstacle else None
 
-    def _slope(self, codes: Codes) -> float:
+    def _slope(self, codes: Pair) -> float:
         """How a gap between two means carries over to a metric that is a power of the mean."""
         power = traits_of(self.tested.context.metric).power
         lowest = min(estimate.defined_value for estimate in self._in_common(codes, False))
@@ -261,23 +254,26 @@ class Strata:
         return self.tested.grouping.table.group_names
 
     @cached_property
-    def _cells(self) -> Clusters | SeparateStrata:
-        return cells_of(self.tested.context.metric, self.tested.grouping.tested)
+    def _known(self) -> Comparisons:
+        """With the blanks left aside."""
+        grouping = self.tested.grouping
+        return Comparisons(self.tested.context.metric, grouping.tested, grouping.compared)
 
     @cached_property
-    def _fillings(self) -> Fillings | FillingsByStratum:
-        table = self.tested.grouping.table if self.with_blanks is None else self.with_blanks
-        return fillings_within(self.tested.context.metric, table)
+    def _filled(self) -> Comparisons:
+        return replace(self._known, blanks_of=self.with_blanks)
+
+    @property
+    def _cells(self) -> Clusters | SeparateStrata:
+        return self._known.cells
 
     @cached_property
     def _table_rows(self) -> Floats:
         """By stratum and group. A metric that is no mean has no value in a cell of few rows."""
         table, measured = self.tested.grouping.tested, self._cells.cell_rows
-        if traits_of(self.tested.context.metric).row_values or table.stratum is None:
+        if traits_of(self.tested.context.metric).row_values:
             return measured
-        cell = np.where(table.group < 0, -1, table.stratum * measured.shape[1] + table.group)
-        rows = np.bincount(cell + 1, table.count, measured.size + 1)[1:].reshape(measured.shape)
-        return np.where(measured > 0, measured, rows)
+        return np.where(measured > 0, measured, sum_by_cell(table, table.count)[:, 1:])
 
     def _unmeasured(self) -> Note | None:
         """Strata that hold two groups, but cannot compare them, may be only a small part."""
@@ -295,24 +291,21 @@ class Strata:
     @cached_property
     def _vacant(self) -> Bools:
         """By stratum and group: it seems absent, but blanks could put it beside another group."""
-        most = self._fillings.most
+        most = self._filled.fillings.most
         possible = (most > 0) & np.isin(np.arange(most.shape[1]), self.tested.grouping.compared)
         shared = possible.sum(axis=1, keepdims=True) > 1
         return np.asarray(possible & shared & (self._cells.cell_totals == 0))
 
-    @cached_property
-    def _common(self) -> dict[Codes, list[Estimate] | None]:
-        pairs = itertools.combinations(self.tested.grouping.compared, 2)
-        return {codes: self._cells.of_groups(codes).common() for codes in pairs}
-
-    def _in_common(self, codes: Codes, blanks: bool) -> Sequence[Estimate]:
-        both = self._common[codes] or []
-        return self._fillings.in_common(codes, both) if blanks else both
+    def _in_common(self, codes: Pair, blanks: bool) -> Sequence[Estimate]:
+        return (self._filled if blanks else self._known).common[codes]
 
     @cached_property
-    def _typical(self) -> dict[Codes, TypicalGap | None]:
+    def _typical(self) -> dict[Pair, TypicalGap | None]:
         """For each pair that shares a stratum."""
-        alpha, shared = self.tested.limits.alpha, [c for c, both in self._common.items() if both]
+        alpha, shared = (
+            self.tested.limits.alpha,
+            [c for c, both in self._known.common.items() if both],
+        )
         if not isinstance(self._cells, Clusters):  # Then each stratum must clear the bar alone.
             return dict.fromkeys(shared)
         return {c: typical_gap(self._cells.of_groups(c), alpha, self._slope(c)) for c in shared}
@@ -346,17 +339,17 @@ class Strata:
         """The estimates in each stratum; of very many strata, in those that matter most."""
         ranked = np.lexsort((-self._rows, self._pvalues.clip(max=1), ~self._must_clear))
         chosen = np.sort(ranked[self._rows[ranked] > 0][:_MOST_LISTED])
-        return dict(zip(chosen.tolist(), self._cells.estimates(chosen), strict=True))
+        return dict(zip(chosen.tolist(), self._known.in_strata(chosen), strict=True))
 
     @cached_property
     def _own_obstacles(self) -> dict[int, Note | None]:
         return self._judge_each(self._has_blanks)
 
     def _judge_each(self, blanks: bool) -> dict[int, Note | None]:
-        obstacles = {}
-        for stratum, known in self._listed.items():
+        obstacles, strata = {}, np.array([*self._listed], dtype=np.intp)
+        found = self._filled.in_strata(strata) if blanks else self._listed.values()
+        for stratum, estimates in zip(self._listed, found, strict=True):
             if self._comparable[stratum]:
-                estimates = self._fillings.in_stratum(stratum, known) if blanks else known
                 present = {
                     name: e for name, e in zip(self._names, estimates, strict=True) if e.rows
                 }

@@ -1,19 +1,19 @@
 """The comparisons that an all-clear must pass: all rows, each group column, and each stratum."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
 from fairness_adversary.data import Decisions, align
-from fairness_adversary.measuring.blanks import count_blanks, fillings_within, with_blanks
+from fairness_adversary.measuring.blanks import count_blanks
+from fairness_adversary.measuring.comparisons import Comparisons, Pair
 from fairness_adversary.measuring.disparity import Grouping, groupings
 from fairness_adversary.measuring.estimates import Estimate
-from fairness_adversary.measuring.outcomes import group_rows
-from fairness_adversary.measuring.strata import cells_of, each_stratum
+from fairness_adversary.measuring.strata import sum_by_cell
 from fairness_adversary.notes import Note
 
 #: Estimates by group, for each part of a metric.
@@ -75,7 +75,7 @@ class Views:
     @cached_property
     def whole(self) -> View:
         """All rows and all groups."""
-        return self._measured(self.benchmark, self.trusted)
+        return self._view(range(len(self.benchmark.group_names)), lambda one: one.pooled)
 
     @cached_property
     def overall(self) -> View:
@@ -128,54 +128,61 @@ class Views:
             found.append(replace(self, benchmark=benchmark, trusted=trusted))
         return found
 
-    def _measured(self, benchmark: Decisions, trusted: Decisions | None) -> View:
-        shown = {name: part.estimates(benchmark) for name, part in self.parts.items()}
-        if trusted is None:
-            return View(benchmark.group_names, shown, None)
-        true = {
-            name: self._as_known(with_blanks(part, trusted, part.estimates(trusted)))
-            for name, part in self.parts.items()
-        }
-        return View(benchmark.group_names, shown, true)
+    @cached_property
+    def _sides(self) -> list[dict[str, Comparisons]]:
+        """Each part of the metric in the benchmark, and then in any trusted table."""
+        parts, compared, trusted = self.parts.items(), self.compared, self.trusted
+        sides = [{name: Comparisons(part, self.benchmark, compared) for name, part in parts}]
+        if trusted is not None:
+            blanks = {
+                name: trusted if count_blanks(part, trusted) else None for name, part in parts
+            }
+            sides.append({n: Comparisons(part, trusted, compared, blanks[n]) for n, part in parts})
+        return sides
+
+    def _view(
+        self,
+        groups: Sequence[int],
+        pick: Callable[[Comparisons], Sequence[Estimate]],
+        place: str | None = None,
+    ) -> View:
+        """The same comparison in both tables, for each part of the metric that has it in both."""
+        sides = [{name: pick(one) for name, one in side.items()} for side in self._sides]
+        parts = [name for name in self.parts if all(side[name] for side in sides)]
+        true = {name: self._as_known(sides[-1][name]) for name in parts} if sides[1:] else None
+        names = [self.benchmark.group_names[group] for group in groups]
+        return View(names, {name: sides[0][name] for name in parts}, true, place)
 
     def _as_known(self, estimates: Sequence[Estimate]) -> Sequence[Estimate]:
         """Exact values get bounds that allow for their blanks alone."""
         return [_without_error(e) if self.exact and e.value is not None else e for e in estimates]
 
     def _strata(self) -> Iterator[View]:
-        strata = zip(*(each_stratum(grouping.table) for grouping in self._tables), strict=True)
-        for name, pair in zip(self.benchmark.stratum_names, strata, strict=True):
-            # A group that seems to be absent may be among the blanks.
-            trusted, ungrouped = (
-                pair[-1],
-                np.sum(pair[-1].group < 0) + pair[-1].undecided.get(None, 0),
-            )
-            sizes = sum(map(group_rows, pair)) + ungrouped
-            sizes = sizes + np.array([trusted.undecided.get(g, 0) for g in trusted.group_names])
-            if len(present := [g for g in self.compared if sizes[g]]) > 1:
-                view = self._measured(pair[0], pair[1] if len(pair) > 1 else None)
-                yield replace(
-                    view.of_groups(present), place=Note("stratum_named", f"In stratum {name!r}")
-                )
+        rows, last = [sum_by_cell(t.table, t.table.count) for t in self._tables], self._tables[-1]
+        # A group that seems to be absent may be among the blanks.
+        undecided = last.table.undecided
+        blanks = [undecided.get(g, 0) + undecided.get(None, 0) for g in last.table.group_names]
+        possible = np.sum(rows, axis=0)[:, 1:] + rows[-1][:, :1] + blanks
+        every = range(len(blanks))
+        for stratum, name in enumerate(self.benchmark.stratum_names):
+            if len(present := [g for g in self.compared if possible[stratum, g]]) > 1:
+                view = self._view(every, partial(_in_stratum, stratum)).of_groups(present)
+                yield replace(view, place=Note("stratum_named", f"In stratum {name!r}"))
 
     def _across_strata(self) -> Iterator[View]:
         """Each pair's common values, which can clear the bar although some strata do not."""
-        if self.trusted is None:
-            return
-        for pair in itertools.combinations(self.compared, 2):
-            shown, true = {}, {}
-            for name, rate in self.parts.items():
-                ours, theirs = (
-                    cells_of(rate, table).of_groups(pair).common()
-                    for table in (self.benchmark, self.trusted)
-                )
-                if ours and theirs:
-                    if count_blanks(rate, self.trusted):
-                        theirs = fillings_within(rate, self.trusted).in_common(pair, theirs)
-                    shown[name], true[name] = ours, self._as_known(theirs)
-            if shown:
-                names = [self.benchmark.group_names[group] for group in pair]
-                yield View(names, shown, true, Note("across_strata", "Averaged over the strata"))
+        place = Note("across_strata", "Averaged over the strata")
+        for pair in itertools.combinations(self.compared, 2) if self.trusted is not None else ():
+            if (view := self._view(pair, partial(_in_common, pair), place)).shown:
+                yield view
+
+
+def _in_stratum(stratum: int, comparisons: Comparisons) -> Sequence[Estimate]:
+    return comparisons.in_strata(np.array([stratum]))[0]
+
+
+def _in_common(pair: Pair, comparisons: Comparisons) -> Sequence[Estimate]:
+    return comparisons.common[pair]
 
 
 def _without_error(estimate: Estimate) -> Estimate:
