@@ -84,6 +84,8 @@ def with_blanks(metric: Any, decisions: Decisions, estimates: Sequence[Estimate]
             _shifted(estimate, amount, values[own], mass[own])
             for estimate, amount, own in zip(estimates, amounts, rows, strict=True)
         ]
+    if traits.clusters and not traits.clusters(decisions, within=False).is_bounded:
+        estimates = [replace(estimate, reach=(0.0, 0.0)) for estimate in estimates]
     return [_stretched(*pair) for pair in zip(estimates, amounts.tolist(), strict=True)]
 
 
@@ -156,7 +158,8 @@ class Fillings:
         known = ~np.isnan(values)
         ends = 0.0, 1.0
         if not traits.is_share and known.any():
-            ends = 0.0 if traits.is_error else values[known].min(), values[known].max()
+            seen = np.concatenate([values, *_with_extreme_truths(mean, decisions)])
+            ends = 0.0 if traits.is_error else np.nanmin(seen), np.nanmax(seen)
         mass = mass_of(decisions) * (known | _lacks_input(mean, decisions))
         shape, loose = (n_strata, len(undecided) + 1), decisions.group < 0
         cell, sides = stratum * shape[1] + decisions.group + 1, []
@@ -226,26 +229,30 @@ class FillingsByStratum:
         return with_blanks(self.metric, self._tables[stratum], estimates)
 
     def in_common(self, pair: tuple[int, int], estimates: Sequence[Estimate]) -> list[Estimate]:
-        weights, shifts = self._shifts(pair)
-        return [
-            replace(e, with_blanks=(e.defined_value + low, e.defined_value + high))
-            for e, (low, high) in zip(
-                estimates, np.tensordot(weights, shifts, 1).tolist(), strict=True
-            )
-        ]
+        """Strata are weighed as filled in, so that a blanked one counts."""
+        return _over_all_strata(self._filled, self.most, pair, estimates)
+
+    def with_unmeasured(self, pair: tuple[int, int], common: Sequence[Estimate]) -> list[Estimate]:
+        """With blanks left aside, but with each cell that has no value taken for a blank."""
+        masses = sum_by_cell(self.table, mass_of(self.table))[:, 1:]
+        cells = cells_of(self.metric, self.table)
+        if not (masses[:, pair].all(axis=1) & ~cells.cell_totals[:, pair].all(axis=1)).any():
+            return list(common)
+        return _over_all_strata(cells.estimates(), masses, pair, common)
 
     def typical_shift(self, pair: tuple[int, int], known: Clusters) -> float:
         weights, shifts = self._shifts(pair)
         return math.sqrt(weights @ np.abs(shifts[:, 0] - shifts[:, 1, ::-1]).max(axis=1) ** 2)
 
-    @property
+    @cached_property
     def most(self) -> Floats:
         sums = sum_by_cell(self.table, mass_of(self.table))
         return np.asarray(sums[:, 1:] + sums[:, :1] + _undecided(self.table))
 
     def _shifts(self, pair: tuple[int, int]) -> tuple[Floats, Floats]:
         """The shared strata's weights, and the moves of shape (stratum, group, down or up)."""
-        weights = stratum_weights(cells_of(self.metric, self.table).cell_totals[:, pair])
+        is_shared = cells_of(self.metric, self.table).cell_totals[:, pair].all(1, keepdims=True)
+        weights = stratum_weights(self.most[:, pair] * is_shared)
         shifts = [
             [np.subtract(e.with_blanks or [e.defined_value] * 2, e.defined_value) for e in both]
             for both in ([self._filled[s][g] for g in pair] for s in np.flatnonzero(weights))
@@ -262,10 +269,35 @@ class FillingsByStratum:
         return [self.in_stratum(stratum, estimates) for stratum, estimates in enumerate(every)]
 
 
+def _over_all_strata(
+    cells: Sequence[Sequence[Estimate]],
+    masses: Floats,
+    pair: tuple[int, int],
+    common: Sequence[Estimate],
+) -> list[Estimate]:
+    """The common values' ranges, if a cell without a value may have any that the metric can."""
+    weights, found = stratum_weights(masses[:, pair]), []
+    for group, estimate in zip(pair, common, strict=True):
+        limits, value = estimate.limits or (-math.inf, math.inf), estimate.defined_value
+        own = (cells[stratum][group] for stratum in np.flatnonzero(weights).tolist())
+        ends = [limits if e.value is None else e.with_blanks or (e.value, e.value) for e in own]
+        low, high = (weights[weights > 0] @ np.array(ends)).tolist()
+        found.append(replace(estimate, with_blanks=(min(low, value), max(high, value))))
+    return found
+
+
 def fillings_within(metric: Any, decisions: Decisions) -> Fillings | FillingsByStratum:
     if traits_of(metric).row_values:
         return Fillings.of(metric, decisions, within=True)
     return FillingsByStratum(metric, decisions)
+
+
+def _with_extreme_truths(mean: Any, decisions: Decisions) -> list[Floats]:
+    """A blank truth can give its row a larger error than any that the table shows."""
+    if (truth := decisions.true_value) is None or not (blank := np.isnan(truth)).any():
+        return []
+    ends = () if blank.all() else (truth[~blank].min(), truth[~blank].max())
+    return [mean.row_values(replace(decisions, true_value=np.where(blank, x, truth))) for x in ends]
 
 
 def _lowering(start: Floats, stratum: Ints, values: Floats, mass: Floats) -> Floats:
@@ -295,7 +327,10 @@ def _shifted(estimate: Estimate, amount: float, values: Floats, mass: Floats) ->
 
 
 def _stretched(estimate: Estimate, amount: float) -> Estimate:
-    """Each blank moves the value at most as far as one more row of the most extreme kind does."""
+    """Each blank moves the value at most as far as one more row of the most extreme kind does.
+
+    Where that is not known, it can move it anywhere.
+    """
     if estimate.value is None or not amount:
         return estimate
     rows = amount * estimate.rows / (estimate.weight or estimate.rows)

@@ -414,7 +414,7 @@ class AmountClusters(Clusters):
     @cached_property
     def cell_reaches(self) -> Floats:
         """Each cell's `Estimate.reach`, of shape (2, stratum, group)."""
-        if self._is_bounded:
+        if self.is_bounded:
             return np.asarray(self._distances_to_limits * self.cell_steps)
         tails, own = self._tails() * self.cell_steps, np.sqrt(self.cell_variances * self.cell_steps)
         return reach_of_tails(self.cell_skews, tails, own)
@@ -424,7 +424,7 @@ class AmountClusters(Clusters):
 
         `scores` are the sums of those residuals. The test is `alone` if no permutations back it.
         """
-        if self._is_bounded:
+        if self.is_bounded:
             return self._grown(scores, self.cell_reaches if alone else self.cell_skews)
         own = self.cell_skews * (BOUND_FACTOR if alone else 1)
         return self._grown(scores, np.maximum(own, self.cell_reaches / BOUND_FACTOR))
@@ -433,7 +433,8 @@ class AmountClusters(Clusters):
         return np.asarray(np.abs(scores) * np.where(scores > 0, *reaches) * self.cell_totals)
 
     @property
-    def _is_bounded(self) -> bool:
+    def is_bounded(self) -> bool:
+        """Whether there is a known limit to what one row can do."""
         return self.limits is not None and math.isfinite(sum(self.limits))
 
     @property

@@ -211,9 +211,9 @@ def difference_bounds(first: Estimate, second: Estimate, tail: float) -> Interva
     return a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
 
 
-def has_few_values(amounts: Floats) -> bool:
+def has_few_values(amounts: Floats, rows: int) -> bool:
     """Whether ties are the rule, so that a quantile of these amounts moves in jumps."""
-    return _ROWS_A_VALUE * len(pd.unique(amounts)) <= len(amounts)
+    return _ROWS_A_VALUE * len(pd.unique(amounts)) <= rows
 
 
 def standardised_difference(first: Estimate, second: Estimate) -> float | None:
@@ -236,6 +236,8 @@ def _lowest_ratio(first: Estimate, second: Estimate, tail: float) -> float:
     b, b_high = second.defined_value, second.bounds(tail)[1]
     if a_low <= 0 or not math.isfinite(b_high):
         return 0.0
+    if not b_high:
+        return math.inf
     if are_discrete:
         return a_low / b_high
     # The smaller root of (a − rb)² = (a − a_low)² + r²(b_high − b)², in its stable form.

@@ -53,6 +53,9 @@ _MOST_ROWS, _ROWS_FOR_WEIGHTS = 1_000_000, 100_000
 _OTHER_TRUTHS = np.array(
     [[3, 5, 7, 11], [7, 11, 3, 5], [9, 2, 1, 14], [0, 0, 10, 16], [10, 16, 0, 0]]
 )
+_LARGE_TABLE = 1000.0 * _OTHER_TRUTHS[0]
+#: The step of a numerical derivative, as a share of an outcome's rows.
+_STEP = 0.002
 #: The bootstrap's resamples, the most rows in one, and the most kinds of row that are tried.
 _RESAMPLES, _MOST_DRAWN, _MOST_KINDS = 400, 2000, 100
 
@@ -132,9 +135,13 @@ class FunctionMetric(_Function, LinearisedMetric):
     limits: ClassVar[None] = None
 
     def for_table(self, decisions: Outcomes) -> FunctionMetric | BootstrappedFunction:
-        """On amounts, classes and scores, the function is bootstrapped."""
+        """It is bootstrapped on amounts, classes and scores, and if it has no gradient."""
         is_of_outcomes = decisions.kind == "yes_no" and not self.uses_score
-        return self if is_of_outcomes else BootstrappedFunction(self.function)
+        return (
+            self
+            if is_of_outcomes and not self._moves_in_steps
+            else BootstrappedFunction(self.function)
+        )
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
         """The function's value in each group, with its interval."""
@@ -144,7 +151,9 @@ class FunctionMetric(_Function, LinearisedMetric):
     def counted(self, rows: Any) -> Any:
         """Whether each line has all that the function reads."""
         if self.for_table(rows) is not self:
-            raise InputError("A function of scores, amounts or classes has no totals to sum.")
+            raise InputError(
+                "A function of scores, amounts or classes, or a rounded one, has no sums."
+            )
         return ~np.isnan(self._truth(rows))
 
     def linearised(self, rows: Any, cell: Counts, n_cells: int) -> Linearisation:
@@ -185,21 +194,32 @@ class FunctionMetric(_Function, LinearisedMetric):
             return False
         return all(math.isclose(other, first) for other in others)
 
+    @cached_property
+    def _moves_in_steps(self) -> bool:
+        """As a rounded function does: in a large table, one more row leaves it where it is."""
+        try:
+            near, far = (self._add(_LARGE_TABLE, np.full(4, n))[1] / n for n in (1, 100))
+        except InputError:
+            return False
+        return bool(np.linalg.norm(near - far) >= 0.2 * np.linalg.norm(far))
+
     def _with_gradient(self, totals: Floats, rows: float) -> tuple[float, Floats]:
         """The value or NaN, and the influence of each outcome."""
         if not rows:
             return math.nan, np.zeros(4)
         totals = totals if self.takes_weights else self._as_rows(totals)
         step = totals.sum() / rows if self.takes_weights else max(totals.sum() // rows, 1)
-        value, effects = self._add(totals, step)
+        # In a large table, the effect of one row could be lost to rounding.
+        steps = step * np.maximum(_STEP * totals // step, 1)
+        value, effects = self._add(totals, steps)
         if not totals.all():
-            magnified, lasting = self._add(totals * _MAGNIFICATION, step)
+            magnified, lasting = self._add(totals * _MAGNIFICATION, steps)
             jumps = (totals == 0) & _lasts(effects, lasting)
             if jumps.any() and math.isclose(magnified, value, rel_tol=1e-6):
                 value = math.nan
         if np.isnan(effects).any():
             return math.nan, np.zeros(4)
-        return value, effects * (totals.sum() / step + 1)
+        return value, effects * (totals.sum() / steps + 1)
 
     def _as_rows(self, totals: Floats) -> Floats:
         """Whole numbers in the same proportions, for a function that takes no weights."""
@@ -214,9 +234,9 @@ class FunctionMetric(_Function, LinearisedMetric):
         size = _MOST_ROWS if are_whole else _ROWS_FOR_WEIGHTS
         return np.asarray(np.maximum(np.round(totals * size / totals.sum()), totals > 0))
 
-    def _add(self, totals: Floats, step: float) -> tuple[float, Floats]:
+    def _add(self, totals: Floats, steps: Floats) -> tuple[float, Floats]:
         value = self._at(totals)
-        return value, np.array([self._at(more) for more in totals + step * np.eye(4)]) - value
+        return value, np.array([self._at(more) for more in totals + np.diag(steps)]) - value
 
     def _at(self, totals: NDArray[Any]) -> float:
         if (key := (*totals.tolist(),)) not in self._known:
@@ -265,6 +285,7 @@ class BootstrappedFunction(_Function):
                 prediction = prediction if self.uses_score else labels[prediction.astype(np.intp)]
             more = {} if weight is None else {"sample_weight": weight}
             if rows.kind == "yes_no":
+                prediction = prediction if self.uses_score else prediction.astype(np.intp)
                 value, is_undefined = self._call(truth.astype(np.intp), prediction, **more)
                 return math.nan if is_undefined else value
             # An average over classes counts one that is never predicted as 0, as the toolkits do.
@@ -349,7 +370,7 @@ class _Sample:
 
     @cached_property
     def _is_discrete(self) -> bool:
-        return not self.are_classes and has_few_values(self.rows[:, 1])
+        return not self.are_classes and has_few_values(self.rows[:, 1], len(self.rows))
 
     @cached_property
     def _worth(self) -> float:

@@ -28,11 +28,11 @@ from fairness_adversary.measuring.remembering import remembered
 if TYPE_CHECKING:
     from fairness_adversary.data import Decisions
 
-#: The jackknife mends a function's bias only in a cell of this many rows, by the kind of decision.
+#: The jackknife mends a function's bias only in a cell of this many units, by the kind of decision.
 #: experiments/designs.py checks the level.
 _FEWEST_IN_STRATUM = {"yes_no": 10, "class": 20, "amount": 20}
-#: The step of a numerical derivative, as a share of the total that it moves.
-_STEP = 1e-8
+#: The step of a numerical derivative, as a share of the cell's weight.
+_STEP = 1e-7
 _TOO_FEW = Estimate(value=None, rows=0, reason="it has too few rows of each kind")
 
 
@@ -106,20 +106,22 @@ class LinearisedMetric:
         rows = np.transpose([summed(count * x) for x in (truth == 0, truth == 1, np.isnan(truth))])
         sizes, rarer = rows.sum(axis=1), rows[:, :2].min(axis=1)
         rarer = np.where(rarer > 0, rarer, sizes)
-        is_measured = ~np.isnan(values)
+        is_measured, bias, units = ~np.isnan(values), np.zeros(n_cells), sizes
         if within:
-            is_measured &= (sizes >= _FEWEST_IN_STRATUM[table.kind]) & (rarer > 1)
+            units = sizes if table.unit is None else _units_by_cell(table.unit, cell, n_cells)
+            # A value that one row holds up has no variance to measure.
+            is_fragile = rarer == 1
+            if (without := self.left_out(table, cell, n_cells)) is not None:
+                # Over many small strata, biases would add up to a gap. The jackknife removes them.
+                others, changes = count - quotient(mass, summed(mass)[cell]), without - values[cell]
+                is_fragile = summed(~np.isfinite(changes)) > 0
+                bias = summed(np.where(np.isfinite(changes), others * changes, 0))
+            is_measured &= (units >= _FEWEST_IN_STRATUM[table.kind]) & ~is_fragile
         is_used = (cell >= 0) & is_measured[cell]
         influence = np.where(is_used, influence, 0)
         centres = quotient(summed(influence * mass), summed(mass))
         # The rarer truth's own mean was fitted too, which shrinks its rows' influence the most.
         inflation = np.sqrt(rarer / np.maximum(rarer - 1, 1) * (1 - 1 / np.maximum(sizes, 2)))
-        bias = np.zeros(n_cells)
-        if within and (without := self.left_out(table, cell, n_cells)) is not None:
-            # Over many small strata, biases would add up to a gap. The jackknife removes them.
-            others = count - quotient(mass, summed(mass)[cell])
-            changes = without - values[cell]
-            bias = summed(np.where(np.isfinite(changes), others * changes, 0))
         pseudo = (values - bias)[cell] + (influence - centres[cell]) * inflation[cell]
         sums = Clusters.of(
             table, pseudo, np.where(is_used, table.group, -1), n_groups, within=within
@@ -135,6 +137,7 @@ class LinearisedMetric:
             extremes=distances.T[sums.cell],
             rarer_share=quotient(rarer, sizes)[sums.cell],
             bias=bias[sums.cell],
+            hidden_bias=(bias * quotient(sizes, units))[sums.cell],
         )
         return clusters, values, rows
 
@@ -188,22 +191,23 @@ class SmoothMetric(LinearisedMetric):
 
     def linearised(self, rows: Any, cell: Ints, n_cells: int) -> Linearisation:
         terms, mass = np.nan_to_num(self._terms(rows)), mass_of(rows)
-        totals, scales = (totals_by_cell(x * mass, cell, n_cells) for x in (terms, abs(terms)))
-        (weights,) = totals_by_cell([mass], cell, n_cells)
-        steps = _STEP * np.where(scales > 0, scales, weights)
+        totals = totals_by_cell(terms * mass, cell, n_cells)
+        (steps,) = _STEP * totals_by_cell([mass], cell, n_cells)
+
+        def influence(own: Floats, of: Any) -> Floats:
+            """All of a row's terms move together, so that large ones which cancel do no harm."""
+            moved = self.function(*(totals[:, of] + steps[of] * own))
+            return np.asarray((moved - values[of]) / _STEP)
+
         with np.errstate(all="ignore"):
-            values = np.asarray(self.function(*totals), dtype=float)
-            # Forwards, since a total of zero may be the least for which the function is defined.
-            moved = (
-                totals + np.eye(len(terms))[term, :, None] * steps for term in range(len(terms))
-            )
-            gradient = weights * (np.array([self.function(*x) for x in moved]) - values) / steps
-        values[~np.isfinite(values + gradient.sum(axis=0))] = np.nan
-        extremes = None
-        if self._reads_outcomes_alone(rows):
-            effects = np.nan_to_num(self._terms(_EACH_OUTCOME)).T @ np.nan_to_num(gradient)
-            extremes = np.array([effects.min(axis=0), effects.max(axis=0)])
-        return Linearisation(values, (gradient[:, cell] * terms).sum(axis=0), extremes)
+            values, extremes = np.asarray(self.function(*totals), dtype=float), None
+            found = influence(terms, cell)
+            if self._reads_outcomes_alone(rows):
+                each = np.nan_to_num(self._terms(_EACH_OUTCOME)).T
+                effects = np.nan_to_num([influence(own[:, None], slice(None)) for own in each])
+                extremes = np.array([effects.min(axis=0), effects.max(axis=0)])
+            is_defined = np.isfinite(values + totals_by_cell([found], cell, n_cells)[0])
+        return Linearisation(np.where(is_defined, values, np.nan), found, extremes)
 
     def left_out(self, rows: Any, cell: Ints, n_cells: int) -> Floats:
         terms = np.nan_to_num(self._terms(rows))
@@ -241,7 +245,10 @@ class InfluenceClusters(AmountClusters):
     #: What was taken from the value of the entry's cell, so that cells can be averaged.
     bias: Floats
 
-    _BY_ENTRY = (*AmountClusters._BY_ENTRY, "extremes", "rarer_share", "bias")
+    #: What may be left of it, as the jackknife misses some where tails are long or rows are alike.
+    hidden_bias: Floats
+
+    _BY_ENTRY = (*AmountClusters._BY_ENTRY, "extremes", "rarer_share", "bias", "hidden_bias")
 
     def estimates(self, strata: Ints | None = None) -> list[list[Estimate]]:
         """A cell on its own keeps the metric's plain value."""
@@ -260,16 +267,27 @@ class InfluenceClusters(AmountClusters):
 
         So each cell gets one more row, of the kind that would pull it furthest towards the others.
         """
-        if not self._is_bounded:
-            return super().unseen_squares(scores, alone=alone)
+        hidden = self.by_cell(self.hidden_bias * self.totals) ** 2
+        if not self.is_bounded:
+            return hidden + super().unseen_squares(scores, alone=alone)
         pull = np.where(scores > 0, *self.cell_reaches) * self.cell_totals
         # Bounded rows hide no long tail, so their skew counts as it stands.
         grown = self._grown(scores, self.cell_skews / SKEW_FACTOR)
         shift = quotient(scores**2, self.cell_units)  # The residuals hold this already.
-        return np.asarray(pull**2 + (grown - shift).clip(min=0))
+        return np.asarray(hidden + pull**2 + (grown - shift).clip(min=0))
+
+    def _in_common(
+        self, values: Floats, rows: Floats, residuals: Floats, sizes: Floats
+    ) -> list[Estimate]:
+        both = super()._in_common(values, rows, residuals, sizes)
+        hidden = self.by_cell(self.hidden_bias * sizes).sum(axis=0).tolist()
+        return [
+            replace(estimate, standard_error=math.hypot(estimate.standard_error or 0, bias))
+            for estimate, bias in zip(both, hidden, strict=True)
+        ]
 
     @property
-    def _is_bounded(self) -> bool:
+    def is_bounded(self) -> bool:
         return not np.isnan(self.extremes[:1]).any()
 
     @property
@@ -293,6 +311,11 @@ class InfluenceClusters(AmountClusters):
     def _rarer_shares(self) -> list[float]:
         rarer = self.by_cell(self.rarer_share * self.rows).sum(axis=0)
         return list(quotient(rarer, self.cell_rows.sum(axis=0)).tolist())
+
+
+def _units_by_cell(unit: Ints, cell: Ints, n_cells: int) -> Floats:
+    keys = np.unique(unit[cell >= 0].astype(np.intp) * n_cells + cell[cell >= 0])
+    return np.bincount(keys % n_cells, minlength=n_cells).astype(float)
 
 
 def _outcomes(codes: Ints, **more: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -47,27 +47,23 @@ def gap(
     Rows, or whole units, are shuffled between the tables within each group. Each group's shift from
     reference to benchmark is studentized, and the statistic is how unequal those shifts are. With
     strata, a second test adds up each stratum's statistic, so that opposite shifts cannot cancel.
-    A metric that has only bounds, such as a median, is not shuffled.
+    Only a rate or a mean is shuffled: the rows of any other metric depend on their table's fit.
     """
-    tables, found = (benchmark, reference), []
+    tables, names, found = (benchmark, reference), benchmark.stratum_names, []
+    has_strata = len(names) > 1 and names == reference.stratum_names
     for name, metric in fa.parts_of(context.metric, context.metric_name).items():
         try:
             sides = [metric.estimates(table) for table in tables]
         except fa.InputError as error:
             raise fa.NotApplicable(f"The reference cannot be measured. {error}") from error
-        if fa.traits_of(metric).clusters is None:
-            pooled = list(_shifts_by_bounds(sides, context, rng))
-            found.append(_test(name, {"": pooled}, benchmark))
-            continue
-        names = benchmark.stratum_names
-        for within in (
-            (False, True) if len(names) > 1 and names == reference.stratum_names else [False]
-        ):
-            units = [_units(metric, table, within, rng) for table in tables]
-            places = {
-                f" in stratum {names[stratum]!r}" if within else "": shifts
-                for stratum, shifts in _shuffled_shifts(units, context, rng)
-            }
+        for within in (False, True) if has_strata else (False,):
+            if fa.traits_of(metric).row_values and fa.traits_of(metric).clusters:
+                units = [_units(metric, table, within, rng) for table in tables]
+                each = _shuffled_shifts(units, context, rng)
+            else:
+                cells = [fa.cells_of(metric, t).estimates() for t in tables] if within else None
+                each = _bounded_shifts(cells or [[side] for side in sides], context, rng)
+            places = {f" in stratum {names[s]!r}" if within else "": shifts for s, shifts in each}
             found.append(_test(name, places, benchmark))
     if not any(found):
         raise fa.NotApplicable("Fewer than two groups have a value in both tables.")
@@ -98,8 +94,18 @@ def _test(name: str, places: dict[str, list[_Shift]], table: fa.Decisions) -> fa
     )
 
 
+def _bounded_shifts(
+    sides: list[list[list[fa.Estimate]]], context: fa.Context, rng: np.random.Generator
+) -> Iterator[tuple[int, list[_Shift]]]:
+    """From estimates by table, stratum and group."""
+    strata = list(zip(*sides, strict=True))
+    sizes = np.array([sum(e.rows for side in both for e in side) for both in strata])
+    for stratum in np.argsort(-sizes, kind="stable")[:_MOST_STRATA].tolist():
+        yield stratum, list(_shifts_by_bounds(strata[stratum], context, rng))
+
+
 def _shifts_by_bounds(
-    sides: list[list[fa.Estimate]], context: fa.Context, rng: np.random.Generator
+    sides: Sequence[list[fa.Estimate]], context: fa.Context, rng: np.random.Generator
 ) -> Iterator[_Shift]:
     """Normal draws, as wide as the bounds on either side, take the place of the shuffles."""
     for group, both in enumerate(zip(*sides, strict=True)):

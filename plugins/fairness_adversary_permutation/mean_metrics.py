@@ -105,7 +105,7 @@ class Median(_Named):
                 value=of_group.median,
                 rows=mean.rows,
                 margins=partial(of_group.margins, min(half.trials or 1 for half in both)),
-                is_discrete=of_group.is_discrete,
+                is_discrete=fa.has_few_values(of_group.ordered, mean.rows),
                 spread=mean.spread,
                 units=mean.units,
                 weight=mean.weight,
@@ -125,10 +125,6 @@ class _Quantiles:
     @cached_property
     def median(self) -> float:
         return (self._at(0.5 - 1e-12) + self._at(0.5 + 1e-12)) / 2 if len(self.mass) else math.nan
-
-    @property
-    def is_discrete(self) -> bool:
-        return fa.has_few_values(self.ordered)
 
     def margins(self, trials: float, tail: float) -> tuple[float, float]:
         size = max(round(trials), 1)

@@ -8,7 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from fairness_adversary.data import Bools, Decisions, Floats
-from fairness_adversary.measuring.blanks import fillings_within, worst_gap_and_ratio
+from fairness_adversary.measuring.blanks import (
+    FillingsByStratum,
+    fillings_within,
+    worst_gap_and_ratio,
+)
 from fairness_adversary.measuring.clusters import Clusters, quotient, stratum_weights
 from fairness_adversary.measuring.comparisons import Comparisons, Pair
 from fairness_adversary.measuring.equivalence import RARE_HARM
@@ -276,16 +280,30 @@ class Strata:
         return np.where(measured > 0, measured, sum_by_cell(table, table.count)[:, 1:])
 
     def _unmeasured(self) -> Note | None:
-        """Strata that hold two groups, but cannot compare them, may be only a small part."""
+        """A stratum that holds two groups, but cannot compare them, could hide any gap."""
+        if traits_of(self._known.metric).row_values:
+            return None
         rows, measured = self._table_rows, self._cells.cell_rows > 0
         rows = rows * (np.count_nonzero(rows, axis=1) > 1)[:, None]
-        lost = rows * ~(measured & self._comparable[:, None])
+        lost, fillings = rows * ~measured, FillingsByStratum(self._known.metric, self._known.table)
         is_large = rows.sum(axis=1) >= LARGE_STRATUM * rows.sum()
-        lacks = (lost.sum(axis=0) > (1 - _LEAST_COVERED) * rows.sum(axis=0)) | lost[is_large].any(0)
-        if not lacks.any():
+        at_worst = (
+            dict(
+                zip(
+                    [self._names[g] for g in pair],
+                    fillings.with_unmeasured(pair, both),
+                    strict=True,
+                )
+            )
+            for pair, both in self._known.common.items()
+            if both and lost.any()
+        )
+        if not lost[is_large].any() and not any(map(self.tested.limits.obstacle, at_worst)):
             return None
-        name, metric = self._names[lacks.argmax()], spoken(self.tested.limits.metric)
-        words = f"in much of the table, a stratum has too few rows of {name!r} for their {metric}"
+        name, metric = self._names[lost.sum(axis=0).argmax()], spoken(self.tested.limits.metric)
+        words = (
+            f"some strata have too few rows of {name!r} for their {metric}, and could hide a gap"
+        )
         return Note("strata_too_small", words)
 
     @cached_property
