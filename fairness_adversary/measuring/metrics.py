@@ -88,7 +88,7 @@ class Rate:
         def summed() -> Clusters:
             return Clusters.of(decisions, *self.lines(decisions), n_groups, within=within)
 
-        return remembered(decisions, self, within, summed)
+        return remembered(decisions, Rate, (self, within), summed)  # Equal rates share their sums.
 
     def estimates(self, decisions: Decisions) -> list[Estimate]:
         """The rate in each group, with all strata pooled."""

@@ -20,7 +20,8 @@ import fairness_adversary as fa
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
-_BATCH_LABELS, _BATCH_CELLS = 1 << 22, 1 << 20
+#: A batch of this size stays in the processor's cache.
+_BATCH_LABELS, _BATCH_CELLS = 1 << 20, 1 << 20
 #: One hypergeometric draw costs about as much as shuffling so many units.
 _STEPS_A_DRAW = 20
 _MOST_COUNTS = 100_000_000
