@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 #: The jackknife mends a function's bias only in a cell of this many units, by the kind of decision.
 #: experiments/designs.py checks the level.
 _FEWEST_IN_STRATUM = {"yes_no": 10, "class": 20, "amount": 20}
+#: The bias that may be left, as a share of what the jackknife found.
+_HIDDEN_BIAS = 0.5
 #: The step of a numerical derivative, as a share of the cell's weight.
 _STEP = 1e-7
 _TOO_FEW = Estimate(value=None, rows=0, reason="it has too few rows of each kind")
@@ -137,7 +139,7 @@ class LinearisedMetric:
             extremes=distances.T[sums.cell],
             rarer_share=quotient(rarer, sizes)[sums.cell],
             bias=bias[sums.cell],
-            hidden_bias=(bias * quotient(sizes, units))[sums.cell],
+            hidden_bias=(_HIDDEN_BIAS * bias * quotient(sizes, units))[sums.cell],
         )
         return clusters, values, rows
 
