@@ -59,7 +59,8 @@ def test_each_group_has_the_functions_own_value(labels, favourable):
     data = arrays(labels)
     table = fa.to_decisions(data, favorable=labels[favourable])
     functions = [partial(f, pos_label=label) for f in WITH_POS_LABEL for label in labels]
-    for function in (*functions, *OF_ANY_LABELS, *(OF_NUMBERS if labels in NUMBERS[:3] else ())):
+    are_numbers = type(labels[0]) is int  # Older scikit-learn cannot subtract booleans.
+    for function in (*functions, *OF_ANY_LABELS, *(OF_NUMBERS if are_numbers else ())):
         assert ours(table, function) == pytest.approx(theirs(function, data)), function
 
 
