@@ -197,20 +197,25 @@ class _Groups:
                 return np.asarray(np.divide(*self.traits.counts(tables)))
         table = table.take(np.isin(table.group, self.codes))
         labels = np.searchsorted(self.codes, table.group)
-        if self.traits.row_values:
-            values = self.traits.row_values(table)
-            terms = [np.nan_to_num(values), np.isfinite(values).astype(float)]
+        if (smooth := _as_function_of_totals(self.metric)) is not None:
+            terms = np.array(np.broadcast_arrays(*smooth.terms(table)), dtype=float)
+            terms[:, np.isnan(terms).any(axis=0)] = 0
             cells, ones = (labels, (1, n_groups)), np.ones(len(labels))
-            batches = shuffled_totals(terms, *cells, self.n_resamples, self.rng, copies=ones)
-            with np.errstate(invalid="ignore"):
-                return np.asarray(
-                    np.divide(*np.concatenate([*batches])[:, 0].T).T ** self.traits.power
-                )
+            batches = shuffled_totals([*terms], *cells, self.n_resamples, self.rng, copies=ones)
+            with np.errstate(all="ignore"):
+                return np.asarray(smooth.function(*np.concatenate([*batches])[:, 0].T)).T
         shuffles = labellings(table.group.astype(np.int32), self.n_resamples, self.rng, (), 16)
         measured = (
             self.metric.estimates(replace(table, group=one)) for batch in shuffles for one in batch
         )
         return np.array([[each[code].value for code in self.codes] for each in measured], float)
+
+
+def _as_function_of_totals(metric: Any) -> fa.SmoothMetric | None:
+    traits = fa.traits_of(metric)
+    if (values := traits.row_values) is None:
+        return metric if isinstance(metric, fa.SmoothMetric) else None
+    return fa.SmoothMetric(lambda rows: (values(rows), 1), lambda x, n: (x / n) ** traits.power)
 
 
 def _pvalue_by_bounds(estimates: Sequence[fa.Estimate] | None, **step: float) -> float:

@@ -132,3 +132,18 @@ def test_a_function_of_scores_is_never_measured_on_the_decisions():
     rows = table(staff(), "score", "good", within="job")
     with pytest.raises(fa.InputError, match="scores"):
         fa.FunctionMetric(metrics.brier_score_loss).clusters(rows)
+
+
+def test_the_plain_test_of_totals_agrees_with_scipys():
+    frame = staff(120, seed=1)
+    truth, decision = frame["good"].to_numpy(), frame["hired"].to_numpy()
+
+    def gap(*groups):
+        hits = [(truth & decision)[rows].sum() for rows in groups]
+        return np.ptp(2 * np.divide(hits, [truth[r].sum() + decision[r].sum() for r in groups]))
+
+    groups = [np.flatnonzero(frame["sex"] == sex) for sex in (0, 1)]
+    theirs = stats.permutation_test(groups, gap, alternative="greater", random_state=0)
+    options = {"test": "plain-permutation", "n_resamples": 9999, "scan": False, "rng": 0}
+    ours = fa.assess(table(frame, "hired", "good"), metric="fairlearn.f1_score", **options)
+    assert ours.pvalue == pytest.approx(theirs.pvalue, abs=0.02)
