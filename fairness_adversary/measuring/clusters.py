@@ -511,6 +511,13 @@ class AmountClusters(Clusters):
         return list(map(math.sqrt, quotient(scatter, totals - quotient(squares, totals))))
 
 
+def units_by_cell(unit: Ints, cell: Ints, n_cells: int) -> Ints:
+    """The number of different units in each cell. Lines in cell −1 stay out."""
+    # On a million rows, a sort is several times quicker than `np.unique`.
+    keys = np.sort(unit[cell >= 0].astype(np.intp) * n_cells + cell[cell >= 0])
+    return np.bincount(keys[np.diff(keys, prepend=-1) > 0] % n_cells, minlength=n_cells)
+
+
 def stratum_weights(totals: Floats) -> Floats:
     """Mantel and Haenszel's, from totals of shape (stratum, 2). They sum to 1, or are all 0."""
     weights = quotient(totals.prod(axis=1), totals.sum(axis=1))

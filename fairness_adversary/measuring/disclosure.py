@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fairness_adversary.data import Bools, Decisions, Ints
+from fairness_adversary.measuring.clusters import units_by_cell
 from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.measuring.estimates import FEWEST_PEOPLE
 from fairness_adversary.measuring.metrics import parts_of
@@ -109,9 +110,7 @@ class Headcount:
             counts &= ~np.isnan(table.true_value)
         cells, rows = cells[counts], None if table.count is None else table.count[counts]
         if table.unit is not None:
-            # On a million rows, a sort is several times quicker than `np.unique`.
-            keys = np.sort(table.unit[counts].astype(np.intp) * n_cells + cells)
-            cells = keys[np.diff(keys, prepend=-1) > 0] % n_cells
+            return units_by_cell(table.unit[counts], cells, n_cells)
         return np.bincount(cells, rows, n_cells).astype(np.intp)
 
 

@@ -20,7 +20,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from fairness_adversary.errors import InputError
-from fairness_adversary.measuring.clusters import AmountClusters, Clusters, Floats, Ints, quotient
+from fairness_adversary.measuring.clusters import (
+    AmountClusters,
+    Clusters,
+    Floats,
+    Ints,
+    quotient,
+    units_by_cell,
+)
 from fairness_adversary.measuring.estimates import SKEW_FACTOR, Estimate, Interval
 from fairness_adversary.measuring.outcomes import mass_of, require_column, tally, tally_groups
 from fairness_adversary.measuring.remembering import remembered
@@ -101,7 +108,7 @@ class LinearisedMetric:
         values, influence, extremes = self.linearised(table, cell, n_cells)
 
         def summed(amounts: Any) -> Floats:
-            return np.bincount(cell + 1, amounts, n_cells + 1)[1:].astype(float)
+            return np.asarray(totals_by_cell([amounts], cell, n_cells)[0])
 
         count = 1 if table.count is None else table.count
         truth = table.truth if "truth" in self.inputs and table.truth is not None else cell * np.nan
@@ -110,7 +117,7 @@ class LinearisedMetric:
         rarer = np.where(rarer > 0, rarer, sizes)
         is_measured, bias, units = ~np.isnan(values), np.zeros(n_cells), sizes
         if within:
-            units = sizes if table.unit is None else _units_by_cell(table.unit, cell, n_cells)
+            units = sizes if table.unit is None else units_by_cell(table.unit, cell, n_cells)
             # A value that one row holds up has no variance to measure.
             is_fragile = rarer == 1
             if (without := self.left_out(table, cell, n_cells)) is not None:
@@ -313,11 +320,6 @@ class InfluenceClusters(AmountClusters):
     def _rarer_shares(self) -> list[float]:
         rarer = self.by_cell(self.rarer_share * self.rows).sum(axis=0)
         return list(quotient(rarer, self.cell_rows.sum(axis=0)).tolist())
-
-
-def _units_by_cell(unit: Ints, cell: Ints, n_cells: int) -> Floats:
-    keys = np.unique(unit[cell >= 0].astype(np.intp) * n_cells + cell[cell >= 0])
-    return np.bincount(keys % n_cells, minlength=n_cells).astype(float)
 
 
 def _outcomes(codes: Ints, **more: Any) -> Any:

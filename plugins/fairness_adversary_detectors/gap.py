@@ -14,7 +14,6 @@ from fairness_adversary_detectors.common import Positions, honours, needs, share
 from fairness_adversary_permutation import heterogeneity, permutation_pvalue, shuffled_totals
 
 Floats = NDArray[np.float64]
-Tables = tuple[fa.Decisions, fa.Decisions]
 
 #: For a rate on single rows, permutations cost next to nothing.
 _CHEAP_RESAMPLES = 4999

@@ -51,7 +51,7 @@ def cell_sums(
 ) -> Floats:
     """The sums of the columns, of shape (labelling, stratum, label, column).
 
-    A tuple's length is known when this is compiled, which makes the inner loop twice as quick.
+    A tuple's length is known when this is compiled, so the inner loop can be unrolled.
     """
     sums = np.zeros((len(labellings), n_strata, n_labels, len(columns)))
     for index in range(len(labellings)):
