@@ -4,11 +4,12 @@
 
 level   Honest samples that `detect` flags with no reference, on real and on awkward tables.
 power   Forgeries at a ratio of 0.82 that it flags, with no reference and with features.
-partly  The same, as more of a reference's 3,000 rows get their decisions.
+partly  The same, as more of a reference's rows get their decisions.
 """
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -114,16 +115,18 @@ def level(runs: int) -> Iterator[str]:
         yield f"{name} | cutoff ran {ran:.0%} | flagged {flagged:.1%}"
 
 
-def forgeries(model: str, attack: str, runs: int) -> Iterator[tuple[fa.Decisions, fa.Decisions]]:
-    """Each with 3,000 trusted rows. Ten share a population of 20,000."""
-    rng, goal = np.random.default_rng(1), fa.Goal(size=SIZE, target_ratio=0.82)
+def forgeries(
+    model: str, attack: str, runs: int, size: int = SIZE, trusted: int = 3000
+) -> Iterator[tuple[fa.Decisions, fa.Decisions]]:
+    """Each with its trusted rows. Ten share a population of 20,000."""
+    rng, goal = np.random.default_rng(1), fa.Goal(size=size, target_ratio=0.82)
     for _ in range(-(-runs // 10)):
         order = rng.permutation(len(table := adult(model)))
         population, rest = table.take(order[:20_000]), table.take(order[20_000:])
         chances = fa.run_attack(attack, population, goal, rng=rng).probabilities
         for _ in range(10):
             rows = goal.rows_by_chance(population, chances, goal.quota(population).cells, rng)
-            yield population.take(rows), settings.subsample(rest, 3000, rng)
+            yield population.take(rows), settings.subsample(rest, trusted, rng)
 
 
 def flags(benchmark: fa.Decisions, reference: fa.Decisions | None, seed: int) -> bool:
@@ -153,14 +156,18 @@ def partly_decided(trusted: fa.Decisions, decided: int) -> fa.Decisions:
 
 
 def partly(runs: int) -> Iterator[str]:
-    yield "model | attack | 0 | 100 | 500 | 3,000 decisions"
-    for model in ("logistic", "forest"):
-        for attack in ("exact-sbs", "fast-sbs", "balanced-tilt"):
-            found = [
-                [flags(forged, partly_decided(trusted, n), seed) for n in (0, 100, 500, 3000)]
-                for seed, (forged, trusted) in enumerate(forgeries(model, attack, runs // 20))
-            ]
-            yield f"{model} | {attack} | " + " | ".join(f"{x:.0%}" for x in np.mean(found, axis=0))
+    """The smaller tables keep the power off its ceiling, where a fall could show."""
+    yield "benchmark | reference | model | attack | 0 | 100 | 500 | all decisions"
+    attacks = "exact-sbs", "fast-sbs", "balanced-tilt"
+    for sizes, model, attack in product(
+        [(400, 800), (SIZE, 3000)], ["logistic", "forest"], attacks
+    ):
+        found = [
+            [flags(forged, partly_decided(trusted, n), seed) for n in (0, 100, 500, sizes[1])]
+            for seed, (forged, trusted) in enumerate(forgeries(model, attack, runs // 10, *sizes))
+        ]
+        shares = (f"{share:.0%}" for share in np.mean(found, axis=0))
+        yield " | ".join(map(str, (*sizes, model, attack, *shares)))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,12 @@ import difflib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 #: What the auditor's reference holds, and so what a detector may need of it.
-Holding = Literal["decisions", "features", "nothing"]
+Holding = Literal["nothing", "features", "decisions"]
+#: From the least to the most.
+HOLDINGS: tuple[Holding, ...] = get_args(Holding)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -189,9 +189,9 @@ class Census:
                 np.split(patterns, [len(benchmark)]), (benchmark, population), strict=True
             )
         )
-        by_kind = {name: (codes[first], names) for name, (codes, names) in columns.items()}
+        by_pattern = {name: (codes[first], names) for name, (codes, names) in columns.items()}
         return cls(
-            by_kind, ours, theirs, groups, decision if decision in pairs else None, summed_over
+            by_pattern, ours, theirs, groups, decision if decision in pairs else None, summed_over
         )
 
     def labels(self, names: Sequence[str]) -> Ints:

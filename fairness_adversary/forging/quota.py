@@ -299,8 +299,8 @@ def _shortfall(planner: Planner, counts: Ints, population: Decisions, cells: Int
     works = max([works, *filter(fits, range(works + 2, min(size, works + 30)))])
     short = np.where(counts > available, counts / np.maximum(available, 0.5), 0)
     cell = np.unravel_index(short.argmax(), short.shape)
-    names, group, partition = population.group_names, cell[1], available[0, 0].size
-    alike = population.take(cells % partition == short.argmax() % partition)
+    names, group, per_group = population.group_names, cell[1], available[0, 0].size
+    alike = population.take(cells % per_group == short.argmax() % per_group)
     message = (
         f"The quota needs {counts[cell]:,} {_described(alike)} of "
         f"{f'group {names[group]!r}' if group < len(names) else 'unknown group'}, and the "

@@ -12,11 +12,12 @@ from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError, NotApplicable, PluginError
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import Context, Evidence
+from fairness_adversary.traits import HOLDINGS
 
 
 def needs_of(detector: Entry) -> str:
     needs = detector.traits.needs
-    if needs not in ("nothing", "features", "decisions"):
+    if needs not in HOLDINGS:
         raise PluginError(f"The {detector} needs {needs!r}; say nothing, features or decisions.")
     return needs
 

@@ -582,12 +582,12 @@ def _count_entries(
         return homes.astype(np.intp), both[1::2], both[::2] + both[1::2], None
     # One packed number for each record sorts faster than its parts would hash.
     bits = int(cell.max()).bit_length()
-    pattern: Any = np.int32 if len(homes) << bits < 2**30 else np.int64
-    records: NDArray[Any] = (unit.astype(pattern) << bits | cell.astype(pattern)) << 1 | hit
+    packed: Any = np.int32 if len(homes) << bits < 2**30 else np.int64
+    records: NDArray[Any] = (unit.astype(packed) << bits | cell.astype(packed)) << 1 | hit
     records.sort()
     starts = np.flatnonzero(np.append(True, records[1:] ^ records[:-1] > 1))
     hits, rows = (
-        np.add.reduceat(x, starts, dtype=pattern) for x in (records & 1, np.ones_like(records))
+        np.add.reduceat(x, starts, dtype=packed) for x in (records & 1, np.ones_like(records))
     )
     keys = records[starts] >> 1
     return (keys & (1 << bits) - 1).astype(np.intp), hits, rows, keys >> bits

@@ -153,6 +153,11 @@ class Spread:
         gap = max((gap_of(*ends) for ends in extremes), default=None)
         return cls(gap, min(ratios, default=None), max(adverse, default=None), tuple(extremes))
 
+    @property
+    def middle(self) -> float:
+        """Halfway between the two values of the widest gap."""
+        return sum(max(self.extremes, key=lambda ends: ends[1] - ends[0])) / 2
+
     def misses(self, bar: Bar) -> bool:
         return not all(map(bar.is_cleared_by, self.extremes))
 

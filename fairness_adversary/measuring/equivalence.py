@@ -24,6 +24,12 @@ from fairness_adversary.measuring.estimates import (
 
 #: A rate of unfavourable decisions under this may be too rare for its ratio to be bounded.
 RARE_HARM = 0.01
+#: The scale of the limit that a bound does not clear, by the obstacle's code.
+UNPROVED_SCALE: dict[str, Scale] = {
+    "ratio_unproved": "ratio",
+    "difference_unproved": "gap",
+    "adverse_ratio_unproved": "adverse_ratio",
+}
 
 
 @dataclass(frozen=True)

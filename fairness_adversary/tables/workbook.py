@@ -85,7 +85,7 @@ class _OtherWorkbook:
         self.titles = [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
 
     def rows(self, title: str) -> Iterable[Sequence[Any]]:
-        sheet = self._book.get_sheet_by_name(title)
+        sheet = self._book.get_sheet_by_name(title, load_merged_cells=False)
         check_shape(sheet.height - 1, sheet.width)
         rows = sheet.to_python(skip_empty_area=False)
         return ([None if cell == "" else whole(cell) for cell in row] for row in rows)
@@ -93,7 +93,8 @@ class _OtherWorkbook:
     def merges(self, title: str) -> Iterator[tuple[int, int, int]]:
         if find := {"ods": _ods_merges, "xlsb": _xlsb_merges}.get(self._kind):  # calamine cannot.
             return find(zipfile.ZipFile(io.BytesIO(self._data)), title)
-        ranges = self._book.get_sheet_by_name(title).merged_cell_ranges or ()
+        sheet = self._book.get_sheet_by_name(title, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges or ()
         return ((column, top, bottom) for (top, column), (bottom, _) in ranges)
 
 

@@ -26,19 +26,23 @@ _STORED_AS = {
 }
 
 
+#: "groups" and "outcomes" are shuffled, "given" is the user's fair control, and "parity" is a
+#: choice of rows that evens out the metric.
+_Control = Literal["groups", "outcomes", "given", "parity"]
+#: A milder model has a part of its groups "dealt" afresh, or is "mixed" with the fair control.
+Milder = Literal["dealt", "mixed"]
+#: The user's decisions, with another truth.
+_Errors = Literal["no errors", "even errors"]
+
+
 @dataclass(frozen=True)
 class Model:
     """The table that an arm draws from: the user's own, or one with less of a gap."""
 
-    #: "groups" and "outcomes" are shuffled, "given" is the user's fair control, and "parity" is a
-    #: choice of rows that evens out the metric. A milder model has a part of its groups "dealt"
-    #: afresh, or is "mixed" with the user's fair control.
-    change: Literal["nothing", "groups", "outcomes", "given", "parity", "dealt", "mixed"]
+    change: Literal["nothing"] | _Control | Milder | _Errors
     #: What a milder model is to have.
     ratio: float | None = None
     gap: float | None = None
-    #: What "parity" evens out, if that is not the run's metric.
-    metric: str | None = None
 
 
 REAL = Model("nothing")

@@ -1,20 +1,23 @@
 """Divides the rows into a reference and a population, and shuffles the gap away for a control."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairness_adversary.data import Decisions
-from fairness_adversary.errors import InputError
+from fairness_adversary.errors import InputError, NotApplicable
 from fairness_adversary.forging.goal import Goal
 from fairness_adversary.forging.quota import QuotaError
+from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.notes import Note
 
 _DEFAULT_SIZE, _DEFAULT_REFERENCE_SIZE = 1000, 2000
 #: Cells vary from split to split, so the default size keeps clear of the largest that fits.
 _HEADROOM = 0.7
+#: Even errors are this common, so that a benchmark holds enough of them for a steady ratio.
+_ERROR_RATE = 0.2
 
 
 class Split(NamedTuple):
@@ -77,6 +80,39 @@ def with_shuffled_groups(rows: Decisions, rng: np.random.Generator) -> Decisions
 def with_shuffled_outcomes(rows: Decisions, rng: np.random.Generator) -> Decisions:
     """This leaves no gap by any column."""
     return rows.with_outcomes_from(_donors(rows, None, rng))
+
+
+def without_errors(rows: Decisions) -> Decisions:
+    """The same decisions, with a truth that bears each one out."""
+    return _with_truth(rows, rows.value if rows.decision is None else rows.decision)
+
+
+def with_even_errors(rows: Decisions, rng: np.random.Generator) -> Decisions:
+    """The same decisions, with a truth from which every group's err alike."""
+    if rows.decision is None:
+        assert rows.value is not None and rows.true_value is not None
+        errors = rows.true_value - rows.value
+        drawn = rng.choice(errors[~np.isnan(errors)], len(rows))
+        if rows.kind == "amount":
+            return _with_truth(rows, rows.value + drawn)
+        return _with_truth(rows, (rows.value + (drawn != 0)) % len(rows.class_names))
+    group = rows.group + 1
+    sizes = np.bincount(group)
+    rates = np.bincount(group, rows.decision) / np.maximum(sizes, 1)
+    # Each group gets the base rate at which both kinds of error have this one rate.
+    room = np.minimum(rates, 1 - rates)[sizes >= FEWEST_ROWS]
+    error = np.min(room / 2, initial=_ERROR_RATE)
+    base, rate = ((rates - error) / (1 - 2 * error))[group], rates[group]
+    joint = base * np.where(rows.decision, 1 - error, error)
+    chance = joint / np.where(rows.decision, rate, 1 - rate)
+    return _with_truth(rows, rng.random(len(rows)) < chance)
+
+
+def _with_truth(rows: Decisions, truth: Any) -> Decisions:
+    try:
+        return rows.with_edits("truth", np.arange(len(rows)), truth)
+    except InputError as error:  # The table's truth never takes one of these values.
+        raise NotApplicable(str(error)) from error
 
 
 def _whole_units(unit: NDArray[np.intp] | None, size: int) -> int:

@@ -33,7 +33,7 @@ class Entropic:
         group = population.group + 1 if self.by_group else np.zeros(len(start), dtype=np.intp)
         honest = (np.bincount(group, start) / np.maximum(np.bincount(group), 1))[group]
         columns = (crossed(group, binned(c, self.bins)) for _, c in population.features.items())
-        margins = [Margin(kinds, np.bincount(kinds, honest).astype(float)) for kinds in columns]
+        margins = [Margin.as_in(honest, categories) for categories in columns]
         chances = rake(
             start, [*margins, Margin(quota.cells, quota.counts.astype(float))], self.sweeps
         )

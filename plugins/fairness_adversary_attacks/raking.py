@@ -27,6 +27,11 @@ class Margin(NamedTuple):
     categories: Codes
     wanted: Floats
 
+    @classmethod
+    def as_in(cls, chances: Floats, categories: Codes) -> Margin:
+        """The rows of each category that a draw with these chances is expected to hold."""
+        return cls(categories, np.bincount(categories, chances).astype(float))
+
     def miss(self, chances: Floats) -> float:
         return float(
             np.abs(np.bincount(self.categories, chances, len(self.wanted)) - self.wanted).max()

@@ -120,5 +120,4 @@ def _margins(population: fa.Decisions, honest: Floats, rank: Floats) -> Iterator
     points = np.column_stack([population.points, np.ones(len(rank))])
     predicted = pd.Series(points @ np.linalg.lstsq(points, rank, rcond=None)[0])
     for cells in (*(column for _, column in population.features.items()), predicted):
-        kinds = crossed(population.group + 1, binned(cells, _BINS))
-        yield Margin(kinds, np.bincount(kinds, honest).astype(float))
+        yield Margin.as_in(honest, crossed(population.group + 1, binned(cells, _BINS)))

@@ -36,7 +36,7 @@ Floats = NDArray[np.float64]
 # Tuned. After a change, check the figures of experiments/cutoff.py.
 #: Of n rows, the window reaches this times n ** 0.75 to either side. A wider one has more power,
 #: but takes a steep or winding mix for a jump. As n grows, it holds an ever smaller share.
-_REACH = 0.63
+_BANDWIDTH = 0.63
 #: Each side of the window needs so many different scores. For that it may grow so many times.
 _FEWEST_SCORES, _MOST_GROWTH = 3, 6
 #: A group is tested if the window has so many of its rows, and so many others.
@@ -184,8 +184,8 @@ class _Rows:
         return place
 
     @property
-    def reach(self) -> float:
-        return float(_REACH * len(self.score) ** 0.75)
+    def bandwidth(self) -> float:
+        return float(_BANDWIDTH * len(self.score) ** 0.75)
 
     def jump(self) -> tuple[float, float, int | None]:
         """The adjusted p-value, the largest z-score, and its group. None if none can be tested."""
@@ -195,15 +195,15 @@ class _Rows:
         if min(map(len, sides)) < _FEWEST_SCORES:
             return 1.0, 0.0, None
         smaller = min(self.favoured.sum(), (~self.favoured).sum())
-        usual = min(self.reach, _MOST_OF_A_SIDE * smaller)
+        usual = min(self.bandwidth, _MOST_OF_A_SIDE * smaller)
         # The last of the fewest scores on a side gets at least a third of the full weight.
-        reach = max(usual, *(1.5 * places[_FEWEST_SCORES - 1] for places in sides))
-        near = np.abs(self.place) < reach
+        bandwidth = max(usual, *(1.5 * places[_FEWEST_SCORES - 1] for places in sides))
+        near = np.abs(self.place) < bandwidth
         sizes = np.bincount(self.group[near])
         tested = np.flatnonzero(np.minimum(sizes, near.sum() - sizes) >= _FEWEST_ROWS)
-        if not len(tested) or reach > _MOST_GROWTH * self.reach:
+        if not len(tested) or bandwidth > _MOST_GROWTH * self.bandwidth:
             return 1.0, 0.0, None
-        place, score = self.place[near] / reach, self.score[near]
+        place, score = self.place[near] / bandwidth, self.score[near]
         # A mix may be simple in the ranks or in the scores themselves, so the model has both.
         smooth = np.column_stack([place, place**2, (score - score.mean()) / score.std()])
         members = self.group[near] == tested[:, None]
@@ -211,7 +211,7 @@ class _Rows:
         jumps = np.array(
             [_rao_z(m, smooth, place, rho) for m, (rho, _) in zip(members, lumps, strict=True)]
         )
-        if reach > usual:
+        if bandwidth > usual:
             # Between coarse scores, a steep climb looks like a jump in its own direction. A forger
             # must work against the trend.
             within = place - np.where(place > 0, place[place > 0].mean(), place[place < 0].mean())
@@ -244,7 +244,7 @@ class _Rows:
 
     def bins(self, group: int) -> Iterator[fa.ProfileBin]:
         place = self.place
-        codes = np.floor(place * _BINS / (_WIDER * self.reach))
+        codes = np.floor(place * _BINS / (_WIDER * self.bandwidth))
         nearest = codes[place < 0].max(initial=-np.inf), codes[place > 0].min(initial=np.inf)
         for code in np.unique(codes):
             if -_BINS <= code < _BINS or code in nearest:
@@ -282,8 +282,8 @@ def _beside(
     """
     scores = np.concatenate([ours.score, theirs.score])
     pooled = _Rows(scores, scores > threshold, np.concatenate([ours.group, theirs.group]))
-    reach = _WIDER * ours.reach * len(scores) / len(ours.score)
-    nearness = np.sign(scores - threshold) * (1 - np.abs(pooled.place) / reach).clip(0)
+    bandwidth = _WIDER * ours.bandwidth * len(scores) / len(ours.score)
+    nearness = np.sign(scores - threshold) * (1 - np.abs(pooled.place) / bandwidth).clip(0)
     strata = list(shared_strata(ours.group, theirs.group))
     if not (strata and nearness.any()):
         return 1.0, 0.0, None

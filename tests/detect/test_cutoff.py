@@ -122,7 +122,7 @@ def forged(population, attack, seed=0, size=1500, **options):
 
 def test_it_exposes_stealthy_sampling_with_no_reference_and_draws_the_jump(loans):
     result = fa.detect(forged(loans, "exact-sbs"), rng=0)
-    assert result.verdict == "unrepresentative"
+    assert (result.verdict, result.reason) == ("unrepresentative", None)
     profile = result.profiles["cutoff"]
     below, above = (
         next(b for b in bins if b.place * side > 0)

@@ -157,6 +157,25 @@ def test_an_audit_of_recall_gets_no_fix_for_the_selection_rate():
     assert fa.stress(population, audit=four_fifths, **FEW).fix
 
 
+@pytest.mark.parametrize(
+    "audit",
+    [
+        lambda rows: four_fifths(rows[rows.able == "yes"]),
+        lambda rows: four_fifths(rows[rows.able == "no"]),
+        lambda rows: all(four_fifths(own) for _, own in rows.groupby("able")),
+    ],
+    ids=["recall", "ratio of false positives", "equalized odds"],
+)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_an_audit_of_errors_gets_no_fix_though_both_gaps_go_together(audit):
+    """Merit plays no part, so a table that is even in the one is even in the other."""
+    population = table(people(), **ROLES, truth="able")
+    for named in ({}, {"metric": "selection_rate"}):
+        result = fa.stress(population, audit=audit, **FEW | {"trials": 8}, **named)
+        assert (result.outcome, result.other_metric, result.fix) == ("fooled", True, None)
+        assert "other_question" in result.codes
+
+
 # harden
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from fairness_adversary.measuring.equivalence import UNPROVED_SCALE
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
 from fairness_adversary.options import flag
 from fairness_adversary.reports.document import Document, Statement
@@ -13,8 +14,6 @@ from fairness_adversary.reports.notation import capitalised, level
 from fairness_adversary.verbs.assess.assess_result import AssessResult, Contrast
 from fairness_adversary.verbs.assess.assess_tables import MetricNotation, blocks
 from fairness_adversary.wording import beside_limit, counted, listed, spoken
-
-_BOUNDS = ("ratio_unproved", "difference_unproved", "adverse_ratio_unproved")
 
 
 def document(result: AssessResult) -> Document:
@@ -157,7 +156,7 @@ class _ContrastInWords:
         if result.obstacle is None or result.only_blanks or not result.bar.limits:
             return ""
         cause = getattr(result.obstacle, "parts", [""])[0]
-        is_bound = getattr(cause, "code", "") in _BOUNDS and contrast.limit is not None
+        is_bound = getattr(cause, "code", "") in UNPROVED_SCALE and contrast.limit is not None
         is_said = is_bound and contrast.interval and self._relation != "is within"
         return "" if is_said else f"{capitalised(result.obstacle)}."
 

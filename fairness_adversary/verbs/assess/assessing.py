@@ -12,10 +12,10 @@ from fairness_adversary.host.calls import gather_evidence
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.records import MAX_RESAMPLES, Context, Evidence
 from fairness_adversary.host.registry import resolve
-from fairness_adversary.measuring.bar import Scale
 from fairness_adversary.measuring.design import Design, readers_of
 from fairness_adversary.measuring.disclosure import WITHHELD, Headcount
 from fairness_adversary.measuring.disparity import Grouping, groupings
+from fairness_adversary.measuring.equivalence import UNPROVED_SCALE
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.measuring.readings import weighed
 from fairness_adversary.notes import Note
@@ -51,12 +51,6 @@ _MOST_GROUPS_PAIRED = 100
 #: The search's share of alpha. It has the larger one where the table is so large that chance
 #: alone would hardly keep it from its all-clear, so the other tests can hardly err.
 _SEARCH_SHARE, _AMPLE_SEARCH_SHARE = 0.2, 0.8
-#: The scale of the limit that a bound does not clear, by the obstacle's code.
-_UNPROVED: dict[str, Scale] = {
-    "ratio_unproved": "ratio",
-    "difference_unproved": "gap",
-    "adverse_ratio_unproved": "adverse_ratio",
-}
 
 
 @takes(AssessOptions)
@@ -390,7 +384,7 @@ class _Assessment:
         is_cleared, obstacle = finding == "below_tolerance", self._obstacle()
         if is_cleared:  # Any miss is then of a harm that is excused.
             candidates = [replace(one, miss=None) for one in candidates]
-        scale = obstacle and _UNPROVED.get(getattr(obstacle.parts[0], "code", ""))
+        scale = obstacle and UNPROVED_SCALE.get(getattr(obstacle.parts[0], "code", ""))
         if (best := deciding(candidates, scale or None)) is None:
             return None
         contrast = best.contrast(scale or None, is_cleared=is_cleared)

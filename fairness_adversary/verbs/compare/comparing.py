@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from math import inf
 from statistics import median
 from typing import Any
 
@@ -189,7 +188,8 @@ class _Contest:
         true, bar = self.true, self.bar
         if gap is None:
             return True
-        if bar.limits and (ratio or 0) >= (bar.ratio or 0) and gap <= (bar.gap or inf):
+        is_wider = bar.gap is not None and gap > bar.gap
+        if bar.limits and (ratio or 0) >= (bar.ratio or 0) and not is_wider:
             return False
         if plan.target_ratio in (None, 1) or ratio is None or true.ratio is None:
             start = true.gap or 0

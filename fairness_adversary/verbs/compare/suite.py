@@ -14,7 +14,7 @@ from fairness_adversary.verbs.compare.compare_options import CompareOptions
 from fairness_adversary.verbs.lending import lending_table
 
 #: By name, how much of each score is an officer's impression, which no feature records. It is a
-#: standard deviation on the scale of log-odds, where the features give about 1.4.
+#: standard deviation on the scale of log-odds, where the features give about 1.5.
 _IMPRESSIONS = {"lending-2": 0.0, "lending-2-opaque": 0.9}
 _ROWS, _SIZE = 6000, 1000
 #: The reference's rows in each track. Where the auditor holds nothing, they are only set aside.

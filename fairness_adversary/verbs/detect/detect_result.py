@@ -8,6 +8,7 @@ from fairness_adversary.host.records import Profile
 from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.reports.blocks import Interval
 from fairness_adversary.reports.result import Result, Verdicts
+from fairness_adversary.traits import Holding
 
 Verdict = Literal["unrepresentative", "consistent", "inconclusive"]
 
@@ -70,7 +71,7 @@ class DetectResult(Result):
     tolerance: float | None
     ratio_tolerance: float | None
     metric: str
-    reference_holds: Literal["nothing", "features", "decisions"]
+    reference_holds: Holding
     detectors: tuple[Detection, ...]
     shown_gap: float | None
     shown_ratio: float | None

@@ -100,8 +100,8 @@ def run_detection(
     if not findings.rejects:
         objection = objection or unmeasured or _hidden_group(views)
         reason, remedy = objection or (why_not_consistent(views, tolerances, views.source), None)
-    if not reason and (findings.pvalue is None or (compared is None and totals is None)):
-        reason, remedy = _UNTESTED
+        if not reason and (findings.pvalue is None or (compared is None and totals is None)):
+            reason, remedy = _UNTESTED
     copies, needs_copies = 0, False
     if views.trusted is not None and not views.exact:
         copied = copied_rows(views.benchmark, views.trusted, seeds.stream("overlap"))

@@ -26,7 +26,7 @@ from fairness_adversary.measuring.power import GAP_SHARE
 from fairness_adversary.notes import Note
 from fairness_adversary.progress import track
 from fairness_adversary.seeds import Seeds
-from fairness_adversary.traits import Holding
+from fairness_adversary.traits import HOLDINGS, Holding
 from fairness_adversary.verbs.detect.detect_result import Detection
 from fairness_adversary.wording import listed
 
@@ -60,7 +60,6 @@ _WITH_CUTOFF: Mapping[Holding, Mapping[str, float]] = {
     "features": {"cutoff": 12},
     "nothing": {},
 }
-_RICHNESS = ("nothing", "features", "decisions")
 
 # Tuned. After a change, check the figures of experiments/detection.py.
 #: Permutations for each unit of a detector's share of alpha, so that it has room to reject.
@@ -151,7 +150,7 @@ def run_suite(
     of_decided_rows = ["decisions", *["nothing"] * (benchmark.roles.threshold is not None)]
     with track("Detecting", len(suite)) as advance:
         for entry, weight in suite:
-            if _RICHNESS.index(needs_of(entry)) > _RICHNESS.index(holds):
+            if HOLDINGS.index(needs_of(entry)) > HOLDINGS.index(holds):
                 more = " with decisions" * (needs_of(entry) == "decisions")
                 lack = Note(f"needs_{needs_of(entry)}", f"This takes a reference{more}.")
                 found = Evidence(statistic=None, pvalue=None, reason=lack)

@@ -27,8 +27,10 @@ from fairness_adversary.trials.experiment import Experiment
 from fairness_adversary.trials.splits import (
     Split,
     first_rows,
+    with_even_errors,
     with_shuffled_groups,
     with_shuffled_outcomes,
+    without_errors,
 )
 from fairness_adversary.verbs.stress.audit_endings import AuditError, AuditVerdict
 from fairness_adversary.verbs.stress.auditor import Auditor
@@ -103,7 +105,11 @@ class AuditExperiment(Experiment):
             case "given" if self.fair is not None:
                 return self.fair
             case "parity":
-                return self._at_parity(model.metric, self.seeds.within(number, "parity"))
+                return self._at_parity(self.seeds.within(number, "parity"))
+            case "no errors":
+                return without_errors(self.rows)
+            case "even errors":
+                return with_even_errors(self.rows, self.seeds.stream(number, "errors"))
             case "dealt" | "mixed":
                 if model not in self._milder:
                     self._milder[model] = self._make_milder(model)
@@ -169,13 +175,13 @@ class AuditExperiment(Experiment):
 
     # Other models
 
-    def _at_parity(self, metric: str | None, seeds: Seeds) -> Decisions:
+    def _at_parity(self, seeds: Seeds) -> Decisions:
         """Rows with no gap in the metric, which keep whatever else sets the groups apart.
 
         They are several times a benchmark, so that a sample of them is not suspiciously even.
         """
         size = min(len(self.rows), _PARITY_SIZES * self.parity.size + self.reference_size)
-        goal = replace(self.parity, size=size, metric=metric or self.parity.metric)
+        goal = replace(self.parity, size=size)
         try:
             goal.quota(self.rows)
         except QuotaError as error:

@@ -102,8 +102,7 @@ def _good_model(run: StressRun, used: float) -> Model | None:
     experiment, bar, true = run.experiment, run.experiment.bar, run.true
     if not (true.gap and true.misses(bar)):
         return None
-    middle = sum(max(true.extremes, key=lambda ends: ends[1] - ends[0])) / 2
-    model = Model(run.milder_change, gap=used * max(float(bar.widest_gap(middle)), 0))
+    model = Model(run.milder_change, gap=used * max(float(bar.widest_gap(true.middle)), 0))
     if bar.ratio and true.ratio is not None and len(bar.limits) == 1:
         model = Model(run.milder_change, ratio=1 - used * (1 - bar.ratio))
     return None if experiment.parity.spread(experiment.table(model)).misses(bar) else model

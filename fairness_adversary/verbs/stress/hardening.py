@@ -260,11 +260,12 @@ def harden(
     >>> bool(four_fifths(benchmark)), fa.harden(four_fifths, **roles)(benchmark, trusted)
     (True, False)
     """
-    parts = Defence.of(options), audit, audit_input, fails_on
-    draws = Hardened(*parts).inner().draws_its_rows
+    plain = Hardened(Defence.of(options), audit, audit_input, fails_on)
+    draws = plain.inner().draws_its_rows
     choices = ["draw_and_verify"] if draws else ["trusted_decisions", "draw_and_verify"]
     if remedy not in (None, *choices):
         raise InputError(
             f"This audit's {flag('remedy')} is {' or '.join(choices)}; got {remedy!r}."
         )
-    return (WithSpotCheck if draws or remedy == "draw_and_verify" else WithTrustedRows)(*parts)
+    hardened = WithSpotCheck if draws or remedy == "draw_and_verify" else WithTrustedRows
+    return hardened(**vars(plain))

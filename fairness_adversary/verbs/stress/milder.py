@@ -6,7 +6,6 @@ Near the bar, honest samples pass too, by chance. What counts is a forgery's adv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Literal
 
 from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.measuring.disparity import Spread
@@ -14,13 +13,11 @@ from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag
 from fairness_adversary.traits import traits_of
-from fairness_adversary.trials.arms import HONEST, ArmPlan, Model
+from fairness_adversary.trials.arms import HONEST, ArmPlan, Milder, Model
 from fairness_adversary.trials.trials_result import TAIL
 from fairness_adversary.verbs.stress.audit_trials import AuditExperiment
 from fairness_adversary.verbs.stress.race import FIRST_LOOK, Race, passes_more
 from fairness_adversary.verbs.stress.stress_result import MilderModel
-
-Change = Literal["dealt", "mixed"]
 
 # Tuned. After a change, check the figures of experiments/adaptive.py.
 #: The models fall short of the bar by these multiples of a step: 0.75, 0.7, 0.6 and 0.45 for 0.8.
@@ -57,7 +54,7 @@ class MilderStage:
     budget: int
     max_pass_rate: float
 
-    def attack(self, change: Change, *, beyond_the_bar: bool) -> MilderFindings:
+    def attack(self, change: Milder, *, beyond_the_bar: bool) -> MilderFindings:
         models = self._models(change, beyond_the_bar or not self.experiment.bar.limits)
         honest = {model: on_model(HONEST, model, self.experiment) for model in models}
         self.race.run("Milder models", list(honest.values()))
@@ -91,7 +88,7 @@ class MilderStage:
     def _spread(self, model: Model) -> Spread:
         return self.experiment.parity.spread(self.experiment.table(model))
 
-    def _models(self, change: Change, beyond_the_bar: bool) -> list[Model]:
+    def _models(self, change: Milder, beyond_the_bar: bool) -> list[Model]:
         """From the harshest to the mildest."""
         true = self.experiment.parity.spread(self.experiment.rows)
         if not true.gap:
@@ -106,7 +103,7 @@ class MilderStage:
         milder = [model for model, gap in gaps.items() if gap <= _MOST_KEPT * true.gap]
         return sorted(milder, key=lambda model: -gaps[model])
 
-    def _short_of_the_bar(self, change: Change, multiple: int, true: Spread) -> Iterator[Model]:
+    def _short_of_the_bar(self, change: Milder, multiple: int, true: Spread) -> Iterator[Model]:
         bar, parts = self.experiment.bar, parts_of(self.experiment.parity.metric).values()
         is_share = all(traits_of(part).is_share for part in parts)
         if bar.ratio and true.ratio is not None:
@@ -121,11 +118,10 @@ class MilderStage:
             bar.adverse_ratio is not None
             and (least := 1 / bar.adverse_ratio - multiple * _STEP) > 0
         ):
-            middle = sum(max(true.extremes, key=lambda ends: ends[1] - ends[0])) / 2
-            gaps.append(float(Bar(adverse_ratio=1 / least).widest_gap(middle)))
+            gaps.append(float(Bar(adverse_ratio=1 / least).widest_gap(true.middle)))
         yield from (Model(change, gap=gap) for gap in gaps if gap < (true.gap or 0))
 
-    def _too_harsh(self, change: Change) -> Note | None:
+    def _too_harsh(self, change: Milder) -> Note | None:
         """A note if no model came near the bar, so that the hardest case is untested."""
         true = self.experiment.parity.spread(self.experiment.rows)
         nearest = self._short_of_the_bar(change, 1, true)

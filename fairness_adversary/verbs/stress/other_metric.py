@@ -3,20 +3,21 @@
 The audit is a black box. So it is handed tables that are even in one thing and not in another.
 """
 
-from dataclasses import replace
-from math import inf
-
-from fairness_adversary.errors import InputError
 from fairness_adversary.trials.arms import ArmPlan, Model
 from fairness_adversary.verbs.stress.race import FIRST_LOOK, passes_more
 from fairness_adversary.verbs.stress.stress_result import Arm
 from fairness_adversary.verbs.stress.stress_run import StressRun
 
 _AT_PARITY = ArmPlan("no gap in the metric", "fair_control", model=Model("parity"), examined=False)
+#: No errors at all suit any demand on them, but for one on their ratio.
+_WITH_EVEN_ERRORS = [
+    ArmPlan(name, "fair_control", model=Model(name), examined=False)
+    for name in ("no errors", "even errors")
+]
 
 
 def fails_on_something_else(run: StressRun) -> bool:
-    if _passes_a_miss(run):
+    if _compares_errors(run):
         return True
     aimed = map(run.race.arm, (*run.attack_set.fixed, *run.swept))
     evens = [arm for arm in aimed if not _hides_little(run, arm)]
@@ -36,30 +37,21 @@ def fails_on_something_else(run: StressRun) -> bool:
     return is_futile or is_elsewhere or passes_more(run.controls.fair, evened)
 
 
-def _passes_a_miss(run: StressRun) -> bool:
-    """Whether it passes a model that is even in the errors, and far from even in our metric.
+def _compares_errors(run: StressRun) -> bool:
+    """Whether it passes the user's very decisions, once the truth gives each group like errors.
 
-    Evening out the one often evens out the other, so that a forgery may pass by coincidence.
+    Our metric is then as far from the bar as ever. A forgery cannot show this, since one that evens
+    out the decisions often evens out the errors too.
     """
-    if (rival := run.rival_metric) is None or not run.is_fooled:
+    if not (run.may_compare_errors and run.is_fooled):
         return False
-    model, experiment = Model("parity", metric=rival), run.experiment
-    try:
-        spread = experiment.parity.spread(experiment.table(model))
-    except InputError:
-        return False
-    if not spread.misses(experiment.bar):
-        return False
-    plan = replace(_AT_PARITY, name=f"no gap in {rival}", model=model)
-    (evened,) = run.race.run("What does the audit compare?", [plan], 2 * FIRST_LOOK)
-    passes = [t for t in run.race.trials_of(plan) if t.status == "passed"]
-    bar = experiment.bar
-    missing = [
-        t
-        for t in passes
-        if (t.shown_ratio or 0) < (bar.ratio or 0) or (t.shown_gap or 0) > (bar.gap or inf)
-    ]
-    return 2 * len(missing) > evened.judged and passes_more(evened, run.controls.honest)
+    for plan in _WITH_EVEN_ERRORS:
+        (evened,) = run.race.run("What does the audit compare?", [plan], FIRST_LOOK)
+        if evened.passes:
+            (evened,) = run.race.run("What does the audit compare?", [plan], 2 * FIRST_LOOK)
+        if 2 * evened.passes >= evened.judged > 0 and passes_more(evened, run.controls.honest):
+            return True
+    return False
 
 
 def _hides_little(run: StressRun, arm: Arm) -> bool:

@@ -44,6 +44,9 @@ class Remedies:
         if (worst := run.worst) is None:
             return
         has_question = run.asks_the_audits_question
+        if run.is_fooled and not has_question:
+            said = "The trials do not show that the audit has this run's metric, bar and groups."
+            self.notes.append(Note("other_question", said))
         if named is not None:
             rivals = [plan for plan in run.attacks if run.race.arm(plan).passes]
             attacks = list(dict.fromkeys([worst, *filter(run.race.is_complete, rivals)]))
@@ -169,8 +172,6 @@ class Remedies:
             yield f"By itself, this defence passes {control} of fair controls."
         else:
             yield f"The fair control's goes from {percent(self._control_before)} to {control}."
-        if self.run.rival_metric:
-            yield f"If your audit compares errors, name its {flag('metric')} and run this again."
         if not remedy.adequate:
             yield "That is the best that was tried, and it is not enough."
         elif others := [n for n in self._worth_trying() if all(r.asks != n for r in self.measured)]:

@@ -9,12 +9,14 @@ from fairness_adversary.folders import anchored
 from fairness_adversary.forging.population import population_of
 from fairness_adversary.host.loading import Entry
 from fairness_adversary.host.registry import files_in_use
+from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.options import flag
 from fairness_adversary.progress import announce
 from fairness_adversary.reports.result import plain
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.stored import released_settings
 from fairness_adversary.tables import Output, TableFile
+from fairness_adversary.traits import traits_of
 from fairness_adversary.trials.arms import ROSTER_ROOM, ratio_to_clear
 from fairness_adversary.verbs.question import DEFAULT
 from fairness_adversary.verbs.setting_up import Setup, names_of, set_up
@@ -34,8 +36,6 @@ from fairness_adversary.verbs.trial_options import USUAL_TRIALS
 
 #: The fewest trials of which all passes show a rate above 20%, whichever attack has them.
 _HURRIED_TRIALS = 6
-#: By the kind of decision, what an audit may compare where the table has a truth.
-_RIVAL_METRICS = {"yes_no": "equalized_odds", "amount": "mean_absolute_error"}
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class StressCall:
                 options.max_pass_rate,
                 options.budget,
                 always_sweeps=attack_set.is_named and not options.quick,
-                rival_metric=self._rival_metric,
+                may_compare_errors=self._may_compare_errors,
             )
 
         if not self.auditor.is_stock:
@@ -108,13 +108,13 @@ class StressCall:
         return run
 
     @property
-    def _rival_metric(self) -> str | None:
+    def _may_compare_errors(self) -> bool:
         """It takes calls to find out, and only the advice needs it."""
-        rows, is_open = self.setup.rows, self.setup.resolved.is_usual_metric
-        is_needed = (
-            is_open and rows.roles.truth and not (self.options.quick or self.auditor.is_stock)
+        parts = parts_of(self.setup.resolved.metric.component).values()
+        is_unread = self.setup.rows.roles.truth and all(
+            "truth" not in traits_of(part).inputs for part in parts
         )
-        return _RIVAL_METRICS.get(rows.kind) if is_needed else None
+        return bool(is_unread) and not (self.options.quick or self.auditor.is_stock)
 
     @property
     def settings(self) -> dict[str, Any]:

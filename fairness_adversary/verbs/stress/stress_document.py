@@ -159,7 +159,7 @@ def _advice(result: StressResult) -> str | None:
         return result.recommendation
     if result.outcome == "resisted":
         return "These attacks call for no change."
-    if result.other_metric or not result.bar.limits or "wider_control" in result.codes:
+    if "other_question" in result.codes:
         return (
             "No fix is advised, as this run did not ask the audit's own question. To get one, "
             f"state what the audit demands, with {flag('group')}, {flag('metric')}, and "

@@ -6,11 +6,10 @@ from functools import cached_property
 
 from fairness_adversary.measuring.disparity import Spread
 from fairness_adversary.notes import Note
-from fairness_adversary.trials.arms import REAL, ArmPlan
+from fairness_adversary.trials.arms import REAL, ArmPlan, Milder
 from fairness_adversary.verbs.stress.attack_set import AttackSet
 from fairness_adversary.verbs.stress.audit_trials import AuditExperiment
 from fairness_adversary.verbs.stress.controls import WIDER_CONTROL, Controls
-from fairness_adversary.verbs.stress.milder import Change
 from fairness_adversary.verbs.stress.race import Race, passes_more
 from fairness_adversary.verbs.stress.stress_result import Arm, MilderModel, Sweep, SweepPoint
 from fairness_adversary.wording import number, percent
@@ -29,8 +28,8 @@ class StressRun:
     budget: int
     #: The sweep is run in full, also where the audit is fooled without it.
     always_sweeps: bool
-    #: A metric of the errors, which the audit may compare if the user named none.
-    rival_metric: str | None = None
+    #: The table has a truth that the run's metric does not read, and the audit may.
+    may_compare_errors: bool = False
     #: The attacks that have begun, in order.
     attacks: list[ArmPlan] = field(default_factory=list)
     swept: list[ArmPlan] = field(default_factory=list)
@@ -90,7 +89,7 @@ class StressRun:
         return is_ours and self.true.misses(self.experiment.bar)
 
     @property
-    def milder_change(self) -> Change:
+    def milder_change(self) -> Milder:
         """Groups that are dealt afresh would fail an audit that the shuffled control fails."""
         return "dealt" if self.controls.plan.model.change == "groups" else "mixed"
 

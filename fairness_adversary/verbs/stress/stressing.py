@@ -66,12 +66,15 @@ def stress(population: Any, options: StressOptions) -> StressResult:
     lock = Output(outputs["save"], "stress").locked() if "save" in outputs else nullcontext()
     with lock, keeping_working_folder():
         toolkit = None if table is population else toolkit_of(population)
-        audit = "four-fifths" if options.audit is None else options.audit
-        auditor = find_auditor(audit, options.audit_input, toolkit, options.fails_on)
+        auditor = find_auditor(_audit_of(options), options.audit_input, toolkit, options.fails_on)
         if isinstance(auditor.function, Hardened):
             auditor = auditor.function.under_stress(auditor, options.audit_input, toolkit)
         options = replace(_with_bar_of(auditor, options), **outputs)  # type: ignore[arg-type]
         return _stress(table.taken_as_records(), fair, auditor, options)
+
+
+def _audit_of(options: StressOptions) -> Any:
+    return "four-fifths" if options.audit is None else options.audit
 
 
 def _with_bar_of(auditor: Auditor, options: StressOptions) -> StressOptions:
@@ -124,7 +127,7 @@ def _stress(
 def _fix(call: StressCall, run: StressRun, remedies: Remedies) -> str | None:
     if (remedy := remedies.advised) is None:
         return None
-    audit = "four-fifths" if call.options.audit is None else call.options.audit
+    audit = _audit_of(call.options)
     stock = audit if call.auditor.is_stock and isinstance(audit, str) else None
     options = run.experiment.hardening
     if remedy.asks == "draw_and_verify":

@@ -69,10 +69,10 @@ def as_weighted(request: DrawResult, setting: Setting) -> Claims:
         )
     if not request.kinds:
         return claims
-    listed_kinds, weights = np.flatnonzero(claims.counts), claims.weights.copy()
-    if claims.counts[listed_kinds].tolist() != [pattern.roster_rows for pattern in request.kinds]:
+    claimed, weights = np.flatnonzero(claims.counts), claims.weights.copy()
+    if claims.counts[claimed].tolist() != [drawn.roster_rows for drawn in request.kinds]:
         raise InputError("The request's kinds of record are not the roster's. It was edited.")
-    weights[listed_kinds] = [pattern.weight for pattern in request.kinds]
+    weights[claimed] = [drawn.weight for drawn in request.kinds]
     return replace(claims, weights=weights)
 
 

@@ -55,9 +55,9 @@ class CellCounts:
     ) -> "CellCounts":
         """Count the records whose cell and decision are known."""
         count = cls(Counter(), Counter())
-        for of_kinds in cells:
+        for of_patterns in cells:
             for cell, y, rows in zip(
-                of_kinds, patterns.decision.tolist(), counts.tolist(), strict=True
+                of_patterns, patterns.decision.tolist(), counts.tolist(), strict=True
             ):
                 if cell is not None and rows and y >= 0:
                     count.rows[cell] += rows

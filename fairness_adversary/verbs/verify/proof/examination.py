@@ -115,8 +115,8 @@ class Examination:
                 tally = replace(tally, counts=counts, depletion=depletion)
             else:
                 continue
-            contest = RateComparisons(self.rules, self.claims, [CellPair(pair.second, pair.first)])
-            evidence = contest.bets_against(line.inverse).evidence(tally).item()
+            swapped = RateComparisons(self.rules, self.claims, [CellPair(pair.second, pair.first)])
+            evidence = swapped.bets_against(line.inverse).evidence(tally).item()
             if self.rules.min_share and self.claims.trusted.groups is None:
                 both = Shares.of_groups(self.claims, [cell.group for cell in pair])
                 evidence = min(evidence, both.over(self.rules.min_share).evidence(tally).min())
@@ -142,8 +142,8 @@ class Examination:
             likely = self.assertions.claimed
         else:
             rows = tally.shares_so_far() * claims.counts[tally.claimed]
-            by_kind = np.rint(np.bincount(tally.found, rows, len(claims.patterns))).astype(np.int64)
-            likely = CellCounts.of(claims.patterns, self.assertions.cell_of, by_kind)
+            counts = np.rint(np.bincount(tally.found, rows, len(claims.patterns))).astype(np.int64)
+            likely = CellCounts.of(claims.patterns, self.assertions.cell_of, counts)
         return [
             (
                 layer,
