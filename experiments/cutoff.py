@@ -9,7 +9,6 @@ partly  The same, as more of a reference's rows get their decisions.
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -156,18 +155,16 @@ def partly_decided(trusted: fa.Decisions, decided: int) -> fa.Decisions:
 
 
 def partly(runs: int) -> Iterator[str]:
-    """The smaller tables keep the power off its ceiling, where a fall could show."""
-    yield "benchmark | reference | model | attack | 0 | 100 | 500 | all decisions"
-    attacks = "exact-sbs", "fast-sbs", "balanced-tilt"
-    for sizes, model, attack in product(
-        [(400, 800), (SIZE, 3000)], ["logistic", "forest"], attacks
-    ):
-        found = [
-            [flags(forged, partly_decided(trusted, n), seed) for n in (0, 100, 500, sizes[1])]
-            for seed, (forged, trusted) in enumerate(forgeries(model, attack, runs // 10, *sizes))
-        ]
-        shares = (f"{share:.0%}" for share in np.mean(found, axis=0))
-        yield " | ".join(map(str, (*sizes, model, attack, *shares)))
+    """Small tables keep the power off its ceiling, where a fall could show."""
+    yield "model | attack | 0 | 100 | 500 | 800 decisions"
+    for model in ("logistic", "forest"):
+        for attack in ("exact-sbs", "fast-sbs", "balanced-tilt"):
+            pairs = forgeries(model, attack, runs // 10, size=400, trusted=800)
+            found = [
+                [flags(forged, partly_decided(trusted, n), seed) for n in (0, 100, 500, 800)]
+                for seed, (forged, trusted) in enumerate(pairs)
+            ]
+            yield f"{model} | {attack} | " + " | ".join(f"{x:.0%}" for x in np.mean(found, axis=0))
 
 
 if __name__ == "__main__":

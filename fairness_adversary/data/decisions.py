@@ -366,6 +366,11 @@ class Decisions:
         """The rows as `(n, d)` points: standardised numbers, one-hot categories, then the group."""
         return self._encoding.apply(self._contents.features.get(), self.group)
 
+    def points_of(self, positions: ArrayLike) -> Floats:
+        """`points[positions]`, without the cost of encoding the other rows."""
+        rows = self._positions(positions)
+        return self._encoding.apply(self._contents.features.get().take(rows), self.group[rows])
+
     @property
     def point_columns(self) -> tuple[str, ...]:
         """The column behind each coordinate of `points`."""

@@ -25,6 +25,8 @@ _MATCH_BITS = 36
 """Numbers are equal if they agree to about eleven digits: spreadsheets round off the last few."""
 
 _CHANCE = 1e-3
+#: A column holds no ids if more than this share of its cells repeat, in so many rows or in all.
+_MOST_REPEATED, _FIRST_ROWS = 0.1, 500
 #: A code for each line, -1 for a blank, and the codes' names.
 Coded = tuple[Ints, Sequence[str]]
 
@@ -100,7 +102,7 @@ def shared_ids(benchmark: Decisions, reference: Decisions) -> tuple[str, Ints] |
     )
     partners = {fold(name): name for name in theirs}
     for name in ours:
-        if fold(name) not in partners:
+        if fold(name) not in partners or _plainly_repeats(benchmark, name):
             continue
         ids = _unique_ids(benchmark.frame[name]), _unique_ids(reference.frame[partners[fold(name)]])
         if ids[0] is not None and ids[1] is not None:
@@ -115,16 +117,27 @@ def shared_ids(benchmark: Decisions, reference: Decisions) -> tuple[str, Ints] |
     return None
 
 
+def _plainly_repeats(table: Decisions, name: str) -> bool:
+    """A quick look at a feature's first rows, which spares most columns a reading as text."""
+    if (values := table._contents.features.get().values.get(name)) is None:
+        return False
+    known = np.asarray(getattr(values, "codes", values))[:_FIRST_ROWS]
+    known = known[~pd.isna(values[:_FIRST_ROWS])]
+    # Ids of over 15 digits merge as floats, so their repeats prove nothing.
+    is_exact = np.abs(known).max(initial=0) < 2**53
+    return bool(is_exact and len(pd.unique(known)) < (1 - _MOST_REPEATED) * len(known))
+
+
 def _unique_ids(cells: pd.Series) -> pd.Series | None:
     """The cells that are not blank, by position, if they could be ids."""
     if cells.dtype.kind in "bmM":
         return None
-    for rows in (cells.iloc[:500], cells):
+    for rows in (cells.iloc[:_FIRST_ROWS], cells):
         ids = as_ids(rows.reset_index(drop=True))
         ids = ids[ids != ""]
-        if 2 * len(ids) < len(rows) or ids.duplicated().mean() > 0.1:
+        if 2 * len(ids) < len(rows) or ids.duplicated().mean() > _MOST_REPEATED:
             return None
-        if ids.iloc[:500].str.fullmatch(r"-?\d*[.,]\d+").any():
+        if ids.iloc[:_FIRST_ROWS].str.fullmatch(r"-?\d*[.,]\d+").any():
             return None
     return ids.drop_duplicates()
 

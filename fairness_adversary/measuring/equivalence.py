@@ -14,11 +14,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fairness_adversary.measuring.bar import Bar, Scale, adverse_ratio_of, gap_of, ratio_of
+import numpy as np
+
+from fairness_adversary.measuring.bar import Bar, Line, Scale, adverse_ratio_of, gap_of, ratio_of
 from fairness_adversary.measuring.estimates import (
     Estimate,
     Interval,
     difference_bounds,
+    lower_bounds_of_pairs,
     ratio_bounds,
 )
 
@@ -60,7 +63,7 @@ def unproved(
     The adverse ratio is excused where the harm is too rare to bound: the group's rate of
     unfavourable decisions is shown to be under `floor`, and the data cannot tell the ratio from 1.
     """
-    for high, low in itertools.permutations(range(len(estimates)), 2):
+    for high, low in _pairs_in_doubt(estimates, bar.lines, alpha):
         raised, lowered = _filled(estimates[high], 1), _filled(estimates[low], 0)
         for scale, limit in _limits(bar):
             if scale == "difference":
@@ -112,17 +115,41 @@ def breaches(
     Pairs are ordered, so a claim that has two groups the wrong way round does not clear.
     Groups may be closer than claimed: the limits never demand more than equality.
     """
-    with_ratios = have_ratios(estimates)
-    for high, low in itertools.permutations(range(len(estimates)), 2):
-        bound = _widest_difference(estimates, high, low, alpha)
-        limit = max(claimed[high] - claimed[low] + tolerance, 0)
-        if bound > limit:
-            yield Breach(high, low, "difference", bound, limit)
-        if ratio_tolerance is not None and with_ratios:
+    highs, ratios = np.array(claimed, dtype=float), None
+    lows = highs[:, None]
+    gaps = np.maximum(highs - lows + tolerance, 0)
+    lines = [Line.of("gap", gaps)]
+    if ratio_tolerance is not None and have_ratios(estimates):
+        over_zero = np.where(lows > 0, math.inf, 1) + np.zeros(len(highs))
+        ratios = np.minimum(np.divide(lows, highs, over_zero, where=highs > 0) - ratio_tolerance, 1)
+        lines.append(Line.of("ratio", ratios))
+    for high, low in _pairs_in_doubt(estimates, lines, alpha):
+        if (bound := _widest_difference(estimates, high, low, alpha)) > gaps[low, high]:
+            yield Breach(high, low, "difference", bound, float(gaps[low, high]))
+        if ratios is not None:
             bound = ratio_bounds(_filled(estimates[low], 0), _filled(estimates[high], 1), alpha)[0]
-            limit = min(_ratio(claimed[low], claimed[high]) - ratio_tolerance, 1)
-            if bound < limit:
-                yield Breach(high, low, "ratio", bound, limit)
+            if bound < ratios[low, high]:
+                yield Breach(high, low, "ratio", bound, float(ratios[low, high]))
+
+
+def _pairs_in_doubt(
+    estimates: Sequence[Estimate], lines: Sequence[Line], alpha: float
+) -> Iterator[tuple[int, int]]:
+    """Each higher and lower group, but for those whose bounds lie well above every line.
+
+    A line may hold a matrix of limits, by the lower group and then the higher.
+    """
+    is_clear = np.eye(len(estimates), dtype=bool)
+    if have_ratios(estimates):
+        lowered, raised = ([_filled(estimate, end) for estimate in estimates] for end in (0, 1))
+        rounding = 1e-9 * max((abs(estimate.defined_value) for estimate in raised), default=0)
+        rooms = [
+            lower_bounds_of_pairs(lowered, raised, alpha, line.slope) > line.offset + rounding
+            for line in lines
+        ]
+        is_clear |= np.all(rooms, axis=0)
+    for high, row in enumerate(is_clear.T):
+        yield from ((high, low) for low in np.flatnonzero(~row).tolist())
 
 
 def interval_on(scale: Scale, high: Estimate, low: Estimate, tail: float) -> Interval:

@@ -16,10 +16,10 @@ Zou and Donner (2008). Construction of confidence limits about effect measures: 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -241,6 +241,28 @@ def difference_bounds(first: Estimate, second: Estimate, tail: float) -> Interva
     a, (a_low, a_high) = first.defined_value, first.bounds(tail)
     b, (b_low, b_high) = second.defined_value, second.bounds(tail)
     return a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+
+
+def lower_bounds_of_pairs(
+    firsts: Sequence[Estimate], seconds: Sequence[Estimate], tail: float, slope: Any = 1
+) -> Floats:
+    """The lower end of `difference_bounds` for every first − slope · second, as a matrix.
+
+    A thousand groups make a million pairs, and yet need only two thousand bounds.
+    """
+
+    def margins(tail: float) -> tuple[Floats, Floats]:
+        below = np.array([e.defined_value - e.bounds(tail)[0] for e in firsts])
+        above = np.array([e.bounds(tail)[1] - e.defined_value for e in seconds])
+        return below[:, None], slope * above
+
+    a, b = (np.array([e.defined_value for e in side]) for side in (firsts, seconds))
+    are_discrete = np.outer([e.is_discrete for e in firsts], [e.is_discrete for e in seconds])
+    with np.errstate(invalid="ignore"):  # A bound that is undefined is NaN.
+        margin = np.hypot(*margins(tail))
+        if are_discrete.any():
+            margin = np.where(are_discrete, np.add(*margins(tail / 2)), margin)
+        return np.asarray(a[:, None] - slope * b - margin)
 
 
 def has_few_values(amounts: Floats, rows: int) -> bool:

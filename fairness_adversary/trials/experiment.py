@@ -126,7 +126,7 @@ class Experiment:
         def detect(**keywords: Any) -> fa.DetectResult:
             rng = self.seeds.stream(trial.split, arm.name, "detect")
             return fa.detect(
-                benchmark, self.as_seen(reference), **self.question, **keywords, rng=rng
+                benchmark, self.as_seen(reference), **self.question, **keywords, quick=True, rng=rng
             )
 
         found = detect(**self.detection)

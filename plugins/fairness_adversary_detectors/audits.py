@@ -118,8 +118,18 @@ class HardenedAudit(_WithBar):
         }
         if not self._clears(benchmark, bar, **question):
             return False
+        # Bounds cannot clear a bar that the figures miss, and figures take far less time.
+        if self.accept == "consistent" and self._misses(reference, bar, **question):
+            return False
         leeway = {"tolerance": self.tolerance, "ratio_tolerance": self.ratio_tolerance}
         question |= {name: limit for name, limit in leeway.items() if limit != "default"}
         question |= vars(self._bar(bar))
-        verdict = fa.detect(benchmark, reference, alpha=self.alpha, rng=rng, **question).verdict
-        return verdict in ("consistent", self.accept)
+        found = fa.detect(benchmark, reference, alpha=self.alpha, quick=True, rng=rng, **question)
+        return found.verdict in ("consistent", self.accept)
+
+    def _misses(self, reference: fa.Decisions | None, bar: fa.Bar | None, **question: Any) -> bool:
+        """False for a reference that cannot be measured, since `detect` says why."""
+        try:
+            return reference is not None and not self._clears(reference, bar, **question)
+        except fa.InputError:
+            return False

@@ -11,6 +11,7 @@ Schilling (1986). Multivariate two-sample tests based on nearest neighbors. *JAS
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,16 +63,18 @@ class Coverage:
         rng: np.random.Generator,
     ) -> fa.Evidence:
         require_features(benchmark)
-        pools, used, held = {}, np.zeros(2, dtype=int), np.zeros(2, dtype=int)
+        kept, used, held = {}, np.zeros(2, dtype=int), np.zeros(2, dtype=int)
         for group, ours, theirs in shared_strata(benchmark.group, reference.group):
             held += len(ours), len(theirs)
             ours = thin(ours, self.max_rows / len(benchmark), rng)
             most = _MOST_REFERENCE_ROWS_EACH * len(ours)
             theirs = thin(theirs, min(self.max_rows / len(reference), most / len(theirs)), rng)
             used += len(ours), len(theirs)
-            pools[group] = _Pool(benchmark.points[ours], reference.points[theirs])
-        if not pools:
+            kept[group] = ours, theirs
+        if not kept:
             raise fa.NotApplicable("No group is in both tables.")
+        sides = map(_points_by_group, (benchmark, reference), zip(*kept.values(), strict=True))
+        pools = dict(zip(kept, map(_Pool, *sides), strict=True))
 
         def permute(count: int) -> NDArray[np.float64]:
             return sum((pool.permuted(count, rng) for pool in pools.values()), np.zeros(count))
@@ -88,6 +91,11 @@ class Coverage:
             ),
             notes=subsampling_note(used.tolist(), held.tolist()),
         )
+
+
+def _points_by_group(table: fa.Decisions, rows: Sequence[Positions]) -> list[NDArray[np.float64]]:
+    ends = np.cumsum([len(own) for own in rows])
+    return np.split(table.points_of(np.concatenate(rows)), ends[:-1])
 
 
 class _Pool:

@@ -81,7 +81,7 @@ class Surrogate:
             raise fa.NotApplicable(
                 f"It needs {_FEWEST_OF_EACH_DECISION} decisions of each kind to learn from."
             )
-        x, others = benchmark.points[ours], reference.points[theirs]
+        x, others = benchmark.points_of(ours), reference.points_of(theirs)
         strata = _strata(benchmark, ours, reference, theirs, context.criterion)
         learner = self._learner(x.shape[1])
         with one_thread():

@@ -185,13 +185,19 @@ def bounds_pvalues(
     tails = ndtr(-sigmas[1:]).tolist()
     bounds = np.array([[estimate.bounds(tail) for tail in tails] for estimate in estimates])
     lows, highs = np.maximum.accumulate(bounds * [-1, 1], axis=1).transpose(2, 0, 1)
+    rises = np.diff(sigmas**2)
+
+    def squares_beyond(ends: Floats, values: Floats) -> Floats:
+        """Each end that a value has passed raises its group's square by one step."""
+        order = np.argsort(ends, axis=None, kind="stable")
+        running = np.append(0, np.cumsum(rises[order % len(rises)]))
+        return np.asarray(running[ends.ravel()[order].searchsorted(values)])
+
     pvalues = []
     for groups in map(list, sets):
         values = np.concatenate([-lows[groups], highs[groups]], axis=None)
-        steps = [
-            np.maximum(lows[g].searchsorted(-values), highs[g].searchsorted(values)) for g in groups
-        ]
-        pvalues.append(chdtrc(len(groups) - 1, (sigmas[steps] ** 2).sum(axis=0).min()))
+        squares = squares_beyond(lows[groups], -values) + squares_beyond(highs[groups], values)
+        pvalues.append(chdtrc(len(groups) - 1, squares.min()))
     return np.maximum(pvalues, LEAST_PVALUE)
 
 

@@ -195,7 +195,8 @@ def test_the_sums_are_those_of_each_subgroups_own_rows():
         fa.Decisions.from_frame(frame, group="sex", decision="hired"),
         rng.random(len(frame)),
     )
-    subgroups, sums = tally_subgroups(splits_of(table).usable, table.group, 2, [None, values])
+    splits = splits_of(table).usable
+    subgroups, sums = tally_subgroups(splits, table.group, 2, [None, values], splits)
     for subgroup, (rows, totals) in zip(subgroups, sums.swapaxes(0, 1), strict=True):
         lines = subgroup.members()
         assert rows.tolist() == np.bincount(table.group[lines], minlength=2).tolist()
@@ -231,3 +232,24 @@ def test_findings_of_every_kind_together_keep_their_level():
     ]
     assert sum(result.finding == "gap_shown" for result in results) <= 99
     assert 0 < sum(bool(result.subgroups) for result in results) <= 25
+
+
+def with_idle_columns(frame, count, seed):
+    idle = np.random.default_rng(seed).integers(2, size=(len(frame), count))
+    return pd.concat([pd.DataFrame(idle).add_prefix("x"), frame], axis=1)
+
+
+def test_among_too_many_pairs_of_columns_those_with_a_trace_are_crossed(monkeypatch):
+    frame = with_idle_columns(staff(gap=0.3), 30, 0)
+    every = assess(frame)
+    monkeypatch.setattr("fairness_adversary.verbs.assess.searching._MOST_PAIRS", 100)
+    few = assess(frame)
+    assert names(few) == names(every) == [PLANTED]
+    assert few.search.subgroups < every.search.subgroups / 3
+    assert few.search.comparisons >= every.search.comparisons
+
+
+def test_choosing_the_pairs_by_the_decisions_raises_no_false_alarms(monkeypatch):
+    monkeypatch.setattr("fairness_adversary.verbs.assess.searching._MOST_PAIRS", 20)
+    tables = (with_idle_columns(staff(seed, rows=1000), 15, seed + 99) for seed in range(60))
+    assert sum(bool(assess(frame).subgroups) for frame in tables) <= 2

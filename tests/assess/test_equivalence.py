@@ -1,12 +1,14 @@
 """What bounds show of a bar. Error rates are summed over every possible sample."""
 
 import itertools
+from itertools import permutations
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import fairness_adversary as fa
+from fairness_adversary.measuring import equivalence
 from fairness_adversary.measuring.equivalence import shown_misses, unproved
 
 
@@ -77,3 +79,28 @@ def test_blanks_count_against_an_all_clear_and_against_a_miss():
 def test_a_ratio_of_negative_values_is_never_cleared():
     pair = [fa.Estimate(value=v, rows=999, standard_error=0.1) for v in (-10, -90)]
     assert scales(unproved(pair, fa.Bar(ratio=0.8), 0.05)) == {"ratio"}
+
+
+def any_group(rng):
+    rows = int(rng.choice([40, 400, 40_000]))
+    value = round(rng.uniform(0.4, 0.55) * rows) / rows
+    blanks = {"with_blanks": (value - 0.01, value + 0.02)} if rng.random() < 0.2 else {}
+    if rng.random() < 0.5:
+        return fa.Estimate(value=value, rows=rows, effective_n=rows, **blanks)
+    error, is_discrete = 0.5 / rows**0.5, rng.random() < 0.5
+    return fa.Estimate(value=value, rows=rows, standard_error=error, is_discrete=is_discrete)
+
+
+def test_passing_over_the_clear_pairs_loses_no_breach(monkeypatch):
+    def found(groups):
+        claims = [group.value + 0.02 * at for at, group in enumerate(groups)]
+        bar = fa.Bar(ratio=0.8, gap=0.1, adverse_ratio=1.25)
+        leeway = {"tolerance": 0.1, "ratio_tolerance": 0.15, "alpha": 0.05}
+        return [*unproved(groups, bar, 0.05), *equivalence.breaches(groups, claims, **leeway)]
+
+    rng = np.random.default_rng(0)
+    tables = [[any_group(rng) for _ in range(6)] for _ in range(100)]
+    quickly = list(map(found, tables))
+    monkeypatch.setattr(equivalence, "_pairs_in_doubt", lambda *_: permutations(range(6), 2))
+    assert quickly == list(map(found, tables))
+    assert 0.2 < np.mean([len(one) for one in quickly]) / (5 * 30) < 0.8

@@ -342,7 +342,7 @@ class _Assessment:
             return None
         return Search(
             columns=tuple(dict.fromkeys(split.column for split in self.usable_splits)),
-            subgroups=len({name for search in searches for name in search.subgroups}),
+            subgroups=len({one for search in searches for one in search.subgroups}),
             comparisons=sum(search.comparisons for search in searches),
             alpha=self.options.alpha * self.search_share,
         )

@@ -5,6 +5,9 @@ then judged by the confidence bounds that judge a whole table, with its units, w
 Every comparison that could have been made has an equal part of the risk (Bonferroni), so the error
 rate holds however the subgroups overlap, and however the groups are spread over them.
 
+Hundreds of columns make too many pairs. A gap in a subgroup of two columns mostly leaves a trace in
+each alone. So the columns with the clearest traces are then crossed with all the others.
+
 References
 ----------
 Kearns, Neel, Roth and Wu (2018). *Preventing Fairness Gerrymandering*. ICML.
@@ -36,6 +39,8 @@ MOST_FOUND = 5
 # Tuned. After a change, check the figures of experiments/subgroups.py.
 #: The most subgroups that are judged, and the most that are set aside for their overlap.
 _MOST_JUDGED, _MOST_SEEN = 50, 300
+#: The most pairs of columns that are crossed, in all and times the groups.
+_MOST_PAIRS, _MOST_PAIRS_BY_GROUP = 15_000, 200_000
 #: A subgroup with this share of its rows in those already found tells nothing new.
 _OVERLAP = 0.25
 #: Below this, a bound's tail is lost in rounding.
@@ -55,15 +60,22 @@ class SubgroupSearch:
     grouping: Grouping
     metric: Any
     limits: Limits
+    in_pairs: bool = True
 
     @property
     def comparisons(self) -> int:
-        return len(self._candidates)
+        """Those that share the risk. If the decisions chose the pairs, all that they could have."""
+        if len(self._leading) in (0, len(self._paired)):
+            return len(self._candidates)
+        levels = np.array([len(split.levels) for split in self._paired])
+        crossed = (levels.sum() ** 2 - levels @ levels) // 2
+        subgroups = int(crossed) + sum(len(split.levels) for split in self.splits)
+        return subgroups * math.comb(int(np.sum(self.grouping.sizes >= FEWEST_ROWS)), 2)
 
     @property
-    def subgroups(self) -> set[str]:
-        """The names of those with enough rows of two groups."""
-        return {self._tallied[0][one].name for one in set(self._candidates[:, 0].tolist())}
+    def subgroups(self) -> set[Levels]:
+        """Those with enough rows of two groups."""
+        return {self._tallied[0][one] for one in np.unique(self._candidates[:, 0]).tolist()}
 
     def findings(self, whole: Comparison, factor: float) -> Iterator[Found]:
         """The clearest first. The search has one part in `factor` of alpha."""
@@ -97,8 +109,33 @@ class SubgroupSearch:
         return bool(traits.row_values and traits.clusters)
 
     @cached_property
+    def _paired(self) -> list[Cut]:
+        return [split for split in self.splits if split.paired]
+
+    @cached_property
+    def _leading(self) -> set[Cut]:
+        """The splits that are crossed with every other. Only a mean is searched in pairs."""
+        if not (self.in_pairs and self._is_mean):
+            return set()
+        most = min(_MOST_PAIRS, _MOST_PAIRS_BY_GROUP // len(self.grouping.table.group_names))
+        if math.comb(len(self._paired), 2) <= most:
+            return set(self._paired)
+        traces = replace(self, splits=self._paired, in_pairs=False)._traces()
+        clearest = sorted(self._paired, key=lambda split: -traces.get(split, 0))
+        return set(clearest[: max(most // len(clearest), 1)])
+
+    def _traces(self) -> dict[Cut, float]:
+        """For each split, the most standard errors by which a level's gap leaves the table's."""
+        values, variances = self._rough_means()
+        shifts = values - [estimate.value or 0 for estimate in self._whole]
+        subgroup, first, second = self._candidates.T
+        error = np.sqrt(variances[subgroup, first] + variances[subgroup, second] + 1e-100)
+        scores = np.abs(shifts[subgroup, first] - shifts[subgroup, second]) / error
+        return {self._tallied[0][subgroup[at]].splits[0]: scores[at] for at in np.argsort(scores)}
+
+    @cached_property
     def _tallied(self) -> tuple[list[Levels], dict[str, Floats]]:
-        """The subgroups, and sums by subgroup and group. Only a mean is searched in pairs."""
+        """The subgroups, and sums by subgroup and group."""
         table, splits = self.grouping.tested, self.splits
         labels, terms = table.group, {"rows": table.count}
         if self._is_mean:
@@ -107,10 +144,10 @@ class SubgroupSearch:
                 labels, values = np.where(unknown, -1, labels), np.where(unknown, 0, values)
             terms |= _terms(table, values, labels >= 0, traits_of(self.metric).is_share)
         else:
-            splits = [replace(split, paired=False) for split in splits if split.paired]
+            splits = self._paired
         distinct = {id(term): term for term in terms.values()}
         subgroups, sums = tally_subgroups(
-            splits, labels, len(table.group_names), [*distinct.values()]
+            splits, labels, len(table.group_names), [*distinct.values()], self._leading
         )
         return subgroups, {name: sums[list(distinct).index(id(t))] for name, t in terms.items()}
 
@@ -118,7 +155,10 @@ class SubgroupSearch:
     def _candidates(self) -> Ints:
         """A subgroup and two groups in each row. They depend on the groups' sizes alone."""
         enough = self._tallied[1]["rows"] >= FEWEST_ROWS
-        return np.argwhere(np.triu(enough[:, :, None] & enough[:, None, :], 1))
+        enough = enough[subgroups := np.flatnonzero(enough.sum(axis=1) > 1)]
+        found = np.argwhere(np.triu(enough[:, :, None] & enough[:, None, :], 1))
+        found[:, 0] = subgroups[found[:, 0]]
+        return found
 
     def _promising(self, usual: "_UsualGaps", tail: float) -> Ints:
         """The candidates whose rough score comes near what is needed, the highest first."""

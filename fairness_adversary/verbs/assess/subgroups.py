@@ -3,7 +3,8 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ _SAMPLE_ROWS = 100_000
 _LEAST_SHARE, _ENOUGH_ROWS = 0.02, 2000
 #: Columns are tallied in blocks with up to so many combinations, whose tables stay in the cache.
 _WIDEST_BLOCK = 200
+#: A column may join one of the latest so many blocks.
+_OPEN_BLOCKS = 20
 #: For numbers and for times, the words for a band's start and stop: at an edge, or after it.
 _WORDS = (
     (("at least", "over"), ("under", "at most")),
@@ -242,21 +245,26 @@ def _edges(ordered: Floats, is_date: bool) -> list[tuple[float, bool]]:
 
 
 def tally_subgroups(
-    splits: Sequence[Cut], labels: Ints, n_labels: int, terms: Sequence[NDArray[Any] | None]
+    splits: Sequence[Cut],
+    labels: Ints,
+    n_labels: int,
+    terms: Sequence[NDArray[Any] | None],
+    leading: Collection[Cut],
 ) -> tuple[list[Levels], Floats]:
     """The subgroups, and each term's sums in them, of shape (term, subgroup, label).
 
     The first term counts the rows, and None is 1 for each record. Records labelled −1 are left out.
+    Two splits are crossed if either is among the `leading` ones.
     """
-    alone, together = _cross_tables(splits, labels + 1, n_labels + 1, terms)
-    subgroups, sums = [], []
+    alone, together = _cross_tables(splits, labels + 1, n_labels + 1, terms, leading)
+    subgroups, sums, place = [], [], {split: at for at, split in enumerate(splits)}
     for split in splits:
         if split.alone:
             subgroups += [Levels((split,), (level,)) for level in range(len(split.levels))]
             sums.append(alone[split][:, :-1])
     least = min(_LEAST_SHARE * alone[splits[0]][0].sum(), _ENOUGH_ROWS)
     for pair, table in together.items():
-        if splits.index(pair[0]) > splits.index(pair[1]):  # A name follows the table's order.
+        if place[pair[0]] > place[pair[1]]:  # A name follows the table's order.
             pair, table = pair[::-1], table.swapaxes(1, 2)
         rows = table[0].sum(axis=-1)
         # A pair that holds all of one level's rows is that level again.
@@ -270,17 +278,24 @@ def tally_subgroups(
 
 
 def _cross_tables(
-    splits: Sequence[Cut], labels: Ints, n_labels: int, terms: Sequence[NDArray[Any] | None]
+    splits: Sequence[Cut],
+    labels: Ints,
+    n_labels: int,
+    terms: Sequence[NDArray[Any] | None],
+    leading: Collection[Cut],
 ) -> tuple[dict[Cut, Floats], dict[tuple[Cut, ...], Floats]]:
     """The sums for each split, and for each two. One pass serves all pairs across two blocks."""
     widest = min(_WIDEST_BLOCK, math.sqrt(len(labels) / n_labels / 4))
-    blocks: list[list[Cut]] = []
+    by_role: dict[tuple[bool, bool], list[list[Cut]]] = defaultdict(list)
     for split in sorted(splits, key=lambda split: -split.width):
-        open_ones = (b for b in blocks if b[0].paired == split.paired)
-        if block := next((b for b in open_ones if _width(b) * split.width <= widest), None):
+        alike = by_role[split in leading, split.paired]
+        open_ones = (b for b in alike[-_OPEN_BLOCKS:] if _width(b) * split.width <= widest)
+        if block := next(open_ones, None):
             block.append(split)
         else:
-            blocks.append([split])
+            alike.append([split])
+    blocks = [block for role in sorted(by_role, reverse=True) for block in by_role[role]]
+    n_leading = len(by_role[True, True])
     codes = [_joint_codes(block) for block in blocks]
 
     def tallied(cells: Ints, members: list[Cut]) -> Floats:
@@ -298,13 +313,12 @@ def _cross_tables(
         alone |= {split: margin(table, k) for k, split in enumerate(block)}
         if not block[0].paired:
             continue
-        for a, b in itertools.combinations(range(len(block)), 2):
+        for a, b in itertools.combinations(range(len(block) * (position < n_leading)), 2):
             together[block[a], block[b]] = margin(table, a, b)
-        for other, other_codes in zip(blocks[:position], codes, strict=False):
-            if other[0].paired:
-                table = tallied(_cells(other_codes, _width(block) * n_labels, cells), other + block)
-                for a, b in itertools.product(range(len(other)), range(len(block))):
-                    together[other[a], block[b]] = margin(table, a, len(other) + b)
+        for other, other_codes in zip(blocks[: min(position, n_leading)], codes, strict=False):
+            table = tallied(_cells(other_codes, _width(block) * n_labels, cells), other + block)
+            for a, b in itertools.product(range(len(other)), range(len(block))):
+                together[other[a], block[b]] = margin(table, a, len(other) + b)
     return alone, together
 
 

@@ -67,6 +67,9 @@ class DetectOptions(Question):
     reference_is_population: Annotated[
         bool, Option("The reference, or else the totals, hold every row: the benchmark's too.")
     ] = False
+    quick: Annotated[
+        bool, Option("Give the same verdict sooner. A rejection is then not explained in full.")
+    ] = False
     total: Population = None
     rng: Seed = None
 

@@ -211,5 +211,5 @@ def _figures(
         "reference_value": figure(found.reference) if figure and source == "reference" else None,
         "groups": groups,
         "kinds": kinds,
-        "differences": tuple(explaining.what_differs(found, groups, kinds, alpha)),
+        "differences": tuple(explaining.what_differs(found, groups, kinds, alpha, options.quick)),
     }

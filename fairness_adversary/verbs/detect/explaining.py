@@ -1,6 +1,6 @@
 """Puts numbers to a verdict: the true gap, and what differs."""
 
-import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ from fairness_adversary.measuring.disclosure import (
     without,
 )
 from fairness_adversary.measuring.disparity import Disparity
-from fairness_adversary.measuring.estimates import Estimate, Interval, difference_bounds
+from fairness_adversary.measuring.estimates import Estimate, Interval, lower_bounds_of_pairs
 from fairness_adversary.measuring.outcomes import group_rows
 from fairness_adversary.notes import Note
 from fairness_adversary.verbs.detect.detect_result import ComparedGroup, DetectResult, KindOfRow
@@ -154,15 +154,17 @@ def best_estimates(outcome: DetectionOutcome) -> tuple[Parts | None, str | None]
 
 def gap_interval(comparisons: Sequence[Sequence[Estimate]], alpha: float) -> Interval | None:
     """Bounds on the widest gap, from bounds that hold for all pairs at once."""
-    pairs = [
-        pair
-        for estimates in comparisons
-        for pair in itertools.combinations([e for e in estimates if e.value is not None], 2)
-    ]
-    if not pairs:
+    known = [[e for e in estimates if e.value is not None] for estimates in comparisons]
+    if not (pairs := sum(math.comb(len(estimates), 2) for estimates in known)):
         return None
-    bounds = np.array([difference_bounds(a, b, alpha / 2 / len(pairs)) for a, b in pairs])
-    return float(max(0, bounds[:, 0].max(), -bounds[:, 1].min())), float(np.abs(bounds).max())
+    # One pair's lower bound is the negative of the upper bound of that pair turned round.
+    lower = np.concatenate(
+        [
+            lower_bounds_of_pairs(own, own, alpha / 2 / pairs)[~np.eye(len(own), dtype=bool)]
+            for own in known
+        ]
+    )
+    return float(max(0, lower.max())), float(np.abs(lower).max())
 
 
 def compared_groups(
@@ -201,6 +203,7 @@ def what_differs(
     groups: Sequence[ComparedGroup],
     kinds: Sequence[KindOfRow],
     alpha: float,
+    quick: bool,
 ) -> Iterator[str]:
     findings, reference = outcome.findings, outcome.reference
     rejecting = [detection.name for detection in findings.detections if detection.rejects]
@@ -224,7 +227,7 @@ def what_differs(
     for group in sorted(lacking.values(), key=lambda g: -(g.missing_rows or 0))[:_MOST_GROUPS]:
         rows = f"{group.missing_rows:,} of the {group.reference_rows:,} rows"
         yield Note("group_missing", f"The benchmark lacks {rows} of group {group.name!r}.")
-    if reference is not None:
+    if reference is not None and not quick:
         yield from feature_differences(outcome.benchmark, reference, alpha)
 
 

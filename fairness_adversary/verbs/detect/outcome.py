@@ -94,7 +94,9 @@ def run_detection(
     small = {views.benchmark.group_names[group] for group in views.left_out}
     left_out = tuple(g for g, name in enumerate(benchmark.group_names) if name in small)
     context = replace(context, left_out=left_out)
-    findings = run_suite(suite, benchmark, compared, everyone, context, options.alpha, seeds)
+    findings = run_suite(
+        suite, benchmark, compared, everyone, context, options.alpha, seeds, quick=options.quick
+    )
 
     reason = remedy = None
     if not findings.rejects:

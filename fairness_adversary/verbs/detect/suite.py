@@ -135,15 +135,18 @@ def run_suite(
     context: Context,
     alpha: float,
     seeds: Seeds,
+    *,
+    quick: bool,
 ) -> Findings:
     """Weighted Bonferroni, which holds however the detectors depend on one another.
 
     A detector that cannot run passes its share on. That depends on the tables' shape and the
     pooled rows alone, never on a p-value. One that needs no decisions gets `everyone`, if the
-    reference is only partly decided.
+    reference is only partly decided. If it is to be `quick`, those that follow a rejection get
+    only the permutations to be judged alone.
     """
     holds = holding_of(reference)
-    total = sum(weight for _, weight in suite)
+    total, is_settled = sum(weight for _, weight in suite), False
     handout, evidence, seconds = _Handout(benchmark, reference, seeds), {}, {}
     wider = handout if everyone is None else _Handout(*align(benchmark, everyone), seeds)
     # Where the decisions are scores, the rows without one have no score either.
@@ -157,12 +160,15 @@ def run_suite(
             else:
                 source = handout if needs_of(entry) in of_decided_rows else wider
                 tables = source.for_detector(entry.name, entry.traits.honours)
-                wanted = math.ceil(_RESOLUTION * total / (alpha * weight))
+                needed = total if is_settled else weight
+                wanted = math.ceil(_RESOLUTION * total / (alpha * needed))
                 own = replace(context, n_resamples=min(wanted, MAX_RESAMPLES))
                 rng = seeds.stream("detector", entry.name)
                 start = time.perf_counter()
                 found = gather_evidence(entry, *tables, context=own, rng=rng)
                 seconds[entry.name] = time.perf_counter() - start
+                if quick and found.pvalue is not None and found.pvalue * total / weight <= alpha:
+                    is_settled = True
             evidence[entry.name] = found
             advance()
 

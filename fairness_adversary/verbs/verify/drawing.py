@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from fairness_adversary.verbs.verify.proof.examination import Examination
 from fairness_adversary.verbs.verify.proof.sizes import (
     blind_size,
     expected_size,
+    forecast_size,
+    hardest_pairs,
     size_without_errors,
     weighted,
 )
@@ -242,12 +245,12 @@ def _savings(assertions: Assertions, default: int | None) -> Iterator[Saving]:
         choices.append(tuple(counts))
     if any(assertions.shares[cell.group] < SAVING_MIN_SHARE for cell in assertions.compared):
         choices += [("min_share",), *[(*counts, "min_share")] * bool(counts)]
+    larger = replace(rules, min_share=SAVING_MIN_SHARE)
+    pairs = cache(lambda rules: hardest_pairs(Assertions(rules, claims)))
     for names in choices:
         more: dict[str, Any] = {k: v for name in names for k, v in counts.get(name, {}).items()}
-        less = replace(rules, min_share=SAVING_MIN_SHARE) if "min_share" in names else rules
-        size = expected_size(
-            weighted(less, replace(claims, trusted=replace(trusted, **more))).assertions
-        )
+        less = larger if "min_share" in names else rules
+        size = forecast_size(less, replace(claims, trusted=replace(trusted, **more)), pairs(less))
         if size is not None:
             yield Saving(
                 options=names, size=size if "min_share" in names else min(size, default or size)

@@ -9,7 +9,7 @@ Stark (2020). Sets of half-average nulls generate risk-limiting audits: SHANGRLA
     Cryptography and Data Security, Workshops*.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import Literal
@@ -42,8 +42,10 @@ _CACHED_BETS = 64
 
 
 class Assertions:
-    def __init__(self, rules: Rules, claims: Claims) -> None:
+    def __init__(self, rules: Rules, claims: Claims, only: Set[CellPair] | None = None) -> None:
+        """With `only` some of the pairs, they serve to forecast a size, and prove nothing."""
         self.rules, self.claims, self.lines = rules, claims, lines_of(rules.bar)
+        self.only = only
         #: By grouping and pattern.
         self.cell_of = claims.patterns.cells(rules.truths)
         self.uncertain = claims.patterns.uncertain(rules.truths)
@@ -145,6 +147,8 @@ class Assertions:
                 f"{MAX_PAIRS:,}. Merge some, or leave small groups out with {flag('min_share')}."
             )
         pairs = [CellPair(*pair) for layer in layers for pair in permutations(layer, 2)]
+        if self.only is not None:
+            pairs = [pair for pair in pairs if pair in self.only]
         step = 1 if self.claims.ids_alone else _PAIRS_AT_ONCE
         return [
             RateComparisons(self.rules, self.claims, pairs[start : start + step])

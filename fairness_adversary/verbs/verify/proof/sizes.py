@@ -9,7 +9,8 @@ Aslam, Popa and Rivest (2008). On auditing elections when precincts have differe
     Electronic Voting Technology Workshop*.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ import numpy as np
 from fairness_adversary.verbs.verify.proof.assertions import Assertion, Assertions
 from fairness_adversary.verbs.verify.proof.bounds import first_success
 from fairness_adversary.verbs.verify.proof.claims import Claims, Floats, Ints, Rules
-from fairness_adversary.verbs.verify.proof.comparisons import Credit
+from fairness_adversary.verbs.verify.proof.comparisons import CellPair, Credit
 from fairness_adversary.verbs.verify.proof.examination import Examination
 from fairness_adversary.verbs.verify.proof.tally import DrawSequence, Tally
 
@@ -29,6 +30,8 @@ _SPREAD = 0.02
 #: A plan that rests on more trusted counts must save this much, which is more than a size varies
 #: from seed to seed.
 _LEAST_SAVING = 0.015
+#: A forecast looks at about so many pairs, and at least at one on either side of each cell.
+_FORECAST_PAIRS = 150
 #: Forecasts from few rows are noisy, so a round grows by a factor between these.
 _LEAST_GROWTH, _MOST_GROWTH, _LOOKS = 1.15, 2.5, 8
 #: With ids alone, a first round is this times log(1/alpha), over the square of the bar's leeway.
@@ -48,11 +51,40 @@ def weighted(rules: Rules, claims: Claims) -> Weighting:
     even = Assertions(rules, claims)
     if claims.ids_alone:
         return Weighting(even, None)
-    options = [_weighted_for(even, credit) for credit in Credit.allowed_by(claims)]
-    if len(options) == 1:
-        return options[0]
-    sizes = [(expected_size(option.assertions) or np.inf) for option in options]
-    return options[int(np.argmin(sizes * (1 + _LEAST_SAVING) ** np.arange(len(sizes))))]
+    credit, *others = Credit.allowed_by(claims)
+    if others:
+        credit = _cheapest(Assertions(rules, claims, hardest_pairs(even)))[0]
+    return _weighted_for(even, credit)
+
+
+def _cheapest(even: Assertions) -> tuple[Credit, int | None]:
+    """The use of the trusted counts that takes the fewest rows, and about how many those are."""
+    credits = Credit.allowed_by(even.claims)
+    sizes = [expected_size(_weighted_for(even, credit).assertions) for credit in credits]
+    costs = [(size or np.inf) * (1 + _LEAST_SAVING) ** at for at, size in enumerate(sizes)]
+    return credits[best := int(np.argmin(costs))], sizes[best]
+
+
+def forecast_size(rules: Rules, claims: Claims, pairs: Set[CellPair]) -> int | None:
+    """About what a weighted draw takes to confirm a true roster, going by these pairs."""
+    return _cheapest(Assertions(rules, claims, pairs))[1]
+
+
+def hardest_pairs(assertions: Assertions) -> set[CellPair]:
+    """Each cell's few hardest pairs, with it on either side. They all but decide a draw's size."""
+    ranked: list[tuple[float, CellPair]] = []
+    for comparisons in assertions.comparisons(assertions.compared):
+        needs = [comparisons.hardest_sums(one, Credit.TOTAL).needs() for one in assertions.lines]
+        rows = np.max(needs, axis=0) @ assertions.claims.counts
+        # A pair without any margin needs nothing, as no number of rows would show it.
+        ranked += zip(np.where(rows > 0, rows, np.inf).tolist(), comparisons.pairs, strict=True)
+    seen, hardest = Counter[tuple[int, object]](), set()
+    each = max(_FORECAST_PAIRS // (2 * len(assertions.compared) or 1), 1)
+    for _, pair in sorted(ranked, reverse=True):
+        seen.update(enumerate(pair))
+        if min(seen[side] for side in enumerate(pair)) <= each:
+            hardest.add(pair)
+    return hardest
 
 
 def _weighted_for(even: Assertions, credit: Credit) -> Weighting:
@@ -68,7 +100,7 @@ def _weighted_for(even: Assertions, credit: Credit) -> Weighting:
     weights *= claims.size / (weights @ claims.counts)
     # They are published, so they are rounded. Upwards, as too little weight costs the most.
     weights = np.maximum(np.ceil(np.round(weights * 10_000, 3)), 1) / 10_000
-    return Weighting(Assertions(even.rules, replace(claims, weights=weights)), driver)
+    return Weighting(Assertions(even.rules, replace(claims, weights=weights), even.only), driver)
 
 
 def _with_floor(waits: Floats, counts: Ints) -> Floats:
