@@ -21,10 +21,12 @@ def compiled(function: Function, **options: Any) -> Function:
     # others. It names its cache by the function, so the name carries the version of them all.
     name, package = function.__qualname__, str(function.__module__).partition(".")[0]
     function.__qualname__ = f"{name}_{_version_of(package)}"
+    # Only a kernel that is passed as a value needs that wrapper, and it takes time to compile.
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
     try:
-        kernel = numba.njit(cache=True, nogil=True, **options)(function)
+        kernel = numba.njit(cache=True, **options)(function)
     except RuntimeError:
-        kernel = numba.njit(nogil=True, **options)(function)
+        kernel = numba.njit(**options)(function)
     function.__qualname__ = kernel.__qualname__ = name
     return cast(Function, kernel)
 

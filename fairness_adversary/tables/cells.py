@@ -86,6 +86,9 @@ def as_strings(column: pd.Series) -> pd.Series:
     """Each cell as text, and missing where it was. `astype` alone fails on binary cells."""
     if isinstance(column.dtype, pd.StringDtype):
         return column
+    if column.dtype.kind in "iu":  # As ids mostly are. Arrow spells them ten times as fast.
+        spelt = pd.array(pa.array(column).cast(pa.large_string()), dtype=TEXT)
+        return pd.Series(spelt, column.index, name=column.name)
     return column.astype(object).map(str, na_action="ignore").astype(TEXT)
 
 

@@ -23,7 +23,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import groupby, repeat
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.registry import files_in_use, using_files
@@ -45,8 +46,9 @@ _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _WORKER_BYTES, _WORKER_BYTES_PER_CELL = 1_000_000_000, 48
 
 # Tuned. After a change, check the figures of experiments/stress_workers.py.
-#: Workers take seconds to start, so a run that may choose goes on without them for this long.
-_SECONDS_ALONE = 4.0
+#: Workers take seconds to start, so a run that may choose does without them if it looks no longer
+#: than this. It goes by so many of its latest trials.
+_SECONDS_ALONE, _RECENT = 4.0, 15
 #: With another version of one of these, a worker could draw other rows from the same seed.
 _SAME_EVERYWHERE = ("fairness-adversary", "numpy")
 
@@ -62,32 +64,47 @@ def open_workers(
         elif jobs is None and experiment.is_safe_in_parallel:
             yield _Unhurried(experiment, opened)
         elif jobs is not None and (count := _worker_count(experiment, jobs)) > 1:
-            yield opened.enter_context(_local_workers(count, _Shipment(experiment)))
+            yield opened.enter_context(_local_workers(count, _Shipment(experiment))).run
         else:
             yield partial(_run_here, experiment)
 
 
+class _Workers(NamedTuple):
+    run: Runner
+    #: The first call wakes them.
+    are_ready: Callable[[], bool]
+
+
 class _Unhurried:
-    """Runs trials in this process, and hands the rest to workers once the run proves long."""
+    """Runs trials in this process. If the run looks long, it starts workers, which take over."""
 
     def __init__(self, experiment: Experiment, opened: ExitStack) -> None:
         self._experiment, self._opened = experiment, opened
-        self._deadline = time.monotonic() + _SECONDS_ALONE
+        #: Of each trial that was run here.
+        self._seconds: list[float] = []
 
     def __call__(self, tasks: Sequence[Task]) -> Iterator[Trial]:
         left = deque(tasks)
-        while left and time.monotonic() < self._deadline:
-            yield _run_quietly(self._experiment, left.popleft())
+        while left and not (self._looks_long(len(left)) and self._helpers.are_ready()):
+            start = time.monotonic()
+            trial = _run_quietly(self._experiment, left.popleft())
+            self._seconds.append(time.monotonic() - start)
+            yield trial
         if left:
-            yield from self._helpers(left)
+            yield from self._helpers.run(left)
+
+    def _looks_long(self, trials_left: int) -> bool:
+        # The first trial of each attack loads its solver, so the mean would foretell too much.
+        usual = median(self._seconds[-_RECENT:] or [0])
+        return "_helpers" in vars(self) or sum(self._seconds) + trials_left * usual > _SECONDS_ALONE
 
     @cached_property
-    def _helpers(self) -> Runner:
+    def _helpers(self) -> _Workers:
         if (count := _worker_count(self._experiment, None)) > 1:
             with suppress(InputError):  # What cannot be sent to workers runs here.
                 shipment = _Shipment(self._experiment)
                 return self._opened.enter_context(_local_workers(count, shipment))
-        return partial(_run_here, self._experiment)
+        return _Workers(partial(_run_here, self._experiment), are_ready=lambda: True)
 
 
 def _run_here(experiment: Experiment, tasks: Sequence[Task]) -> Iterator[Trial]:
@@ -182,7 +199,7 @@ def _spread(
 
 
 @contextmanager
-def _local_workers(count: int, shipment: _Shipment) -> Iterator[Runner]:
+def _local_workers(count: int, shipment: _Shipment) -> Iterator[_Workers]:
     """Each worker has an executor of its own, which starts it when it gets its first task."""
     from loky import ProcessPoolExecutor, cpu_count
     from loky.backend.context import LokyContext
@@ -205,10 +222,16 @@ def _local_workers(count: int, shipment: _Shipment) -> Iterator[Runner]:
             )
             for _ in range(count)
         ]
+        waking: list[Future[None]] = []
+
+        def are_ready() -> bool:
+            waking.extend(w.submit(_unpack, shipment.token) for w in workers[len(waking) :])
+            return all(future.done() for future in waking)
+
         unfinished = True
         try:
-            yield partial(_spread, workers, shipment.token, BrokenExecutor)
-            unfinished = False
+            yield _Workers(partial(_spread, workers, shipment.token, BrokenExecutor), are_ready)
+            unfinished = not all(future.done() for future in waking)
         finally:
             closing = [closers.submit(w.shutdown, kill_workers=unfinished) for w in workers]
             # A worker waits for whatever the audit left running, so the janitor ends a slow one.
@@ -286,11 +309,22 @@ def _forget(token: str) -> None:
     _received.pop(token, None)
 
 
-def _run_shipped(token: str, task: Task) -> Trial:
+@contextmanager
+def _unpacked(token: str) -> Iterator[Experiment]:
     shipment = _received[token]
     with using_files(*shipment.plugin_files), naming_flags(shipment.flags):
         with _unpacking:  # A second thread would find the user's file half loaded.
             experiment = shipment.experiment
+        yield experiment
+
+
+def _unpack(token: str) -> None:
+    with _unpacked(token):
+        pass
+
+
+def _run_shipped(token: str, task: Task) -> Trial:
+    with _unpacked(token) as experiment:
         return _run_quietly(experiment, task)
 
 

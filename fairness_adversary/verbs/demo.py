@@ -50,6 +50,7 @@ def demo(*, trials: int = 12, rng: RngLike = 0) -> fa.StressResult:
         reference_size=8000,
         reference_holds="features",
         samplers=["case-control", "fast-sbs"],
+        target_ratio=None,
         trials=trials,
         quick=True,
         remedies=["draw_and_verify"],

@@ -176,11 +176,11 @@ class _Rows:
     @cached_property
     def place(self) -> Floats:
         """How many rows lie between each and the threshold. It is negative for a refusal."""
-        from scipy.stats import rankdata
+        import pandas as pd
 
         place = np.empty(len(self.score))
-        place[self.favoured] = rankdata(self.score[self.favoured]) - 0.5
-        place[~self.favoured] = 0.5 - rankdata(-self.score[~self.favoured])
+        place[self.favoured] = pd.Series(self.score[self.favoured]).rank() - 0.5
+        place[~self.favoured] = 0.5 - pd.Series(-self.score[~self.favoured]).rank()
         return place
 
     @property

@@ -57,7 +57,7 @@ def caveats(found: DetectionOutcome, tolerances: Tolerances) -> Iterator[str]:
         yield groups_under_share(names, views.min_share)
     if found.copies:
         yield _on_copies(found)
-    elif views.trusted is not None and not (views.exact or found.findings.rejects):
+    elif views.trusted is not None and not views.exact and found.verdict == "consistent":
         yield from _on_shared_ids(views, views.trusted, tolerances)
 
 

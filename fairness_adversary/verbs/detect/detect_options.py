@@ -68,7 +68,7 @@ class DetectOptions(Question):
         bool, Option("The reference, or else the totals, hold every row: the benchmark's too.")
     ] = False
     quick: Annotated[
-        bool, Option("Give the same verdict sooner. A rejection is then not explained in full.")
+        bool, Option("Give the same verdict sooner, with less explanation and no advice.")
     ] = False
     total: Population = None
     rng: Seed = None

@@ -104,7 +104,7 @@ def detect(benchmark: Any, options: DetectOptions) -> DetectResult:
         census = Census.by_group(found.benchmark, found.reference)
 
     demand, advice = None, None
-    if found.verdict == "inconclusive":
+    if found.verdict == "inconclusive" and not options.quick:
         total = options.total if census is None else int(census.population.sum())
         demand, advice = what_to_demand(found, tolerances, total)
     model = options.model

@@ -69,11 +69,11 @@ def draw(roster: Any, options: DrawOptions) -> DrawResult:
     >>> len(request.ids) == request.size < 400
     True
     """
-    return next_request(Roster.of(roster), options, with_savings=True)
+    return next_request(Roster.of(roster), options)
 
 
-def next_request(listed: Roster, options: DrawOptions, *, with_savings: bool = False) -> DrawResult:
-    """The savings are advice for a person, and take longer to work out than the draw does."""
+def next_request(listed: Roster, options: DrawOptions, *, budget: int | None = None) -> DrawResult:
+    """A `budget` is for a program, which draws at least one row and needs no advice on savings."""
     earlier = None if options.request is None else open_request(options.request)
     earlier = earlier if earlier and earlier.size else None
     seed, changed, earlier, setting = _continuing(listed, earlier, options)
@@ -88,12 +88,14 @@ def next_request(listed: Roster, options: DrawOptions, *, with_savings: bool = F
     reason = None
     if default is None:
         reason = reasons.why_never(setting, Examination(assertions, Tally.empty(assertions.claims)))
-        if options.size is None and earlier is None:
+        if options.size is None and earlier is None and budget is None:
             raise InputError(
                 f"No number of checked rows would confirm this roster as it stands. {reason} To "
                 f"draw all the same, give {flag('size')}."
             )
     wanted = (default or 0) if options.size is None else options.size
+    if budget is not None:
+        wanted = min(max(wanted, 1), budget)
     size = max(min(wanted, len(listed)), earlier.size if earlier else 0)
     ids = tuple(listed.ids.take(order.rows[:size]).to_pylist()) if order else ()
 
@@ -109,7 +111,7 @@ def next_request(listed: Roster, options: DrawOptions, *, with_savings: bool = F
         default_size=default,
         reason=reason,
         driver=reasons.driving(setting, driver) if default and driver is not None else None,
-        savings=tuple(_savings(assertions, default)) if with_savings and not earlier else (),
+        savings=tuple(_savings(assertions, default)) if budget is None and not earlier else (),
         question=setting.question,
         counts=setting.counts,
         roster_rows=len(listed),

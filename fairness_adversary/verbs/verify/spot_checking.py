@@ -77,15 +77,13 @@ def spot_check(
     listed, stated = Roster.of(roster), {n: question.pop(n) for n in _OF_VERIFY if n in question}
     most = len(listed) if budget is None else check_count("budget", budget)
     own_ids = roster.to_frame().set_axis(roster.frame.columns, axis="columns")[listed.id_column]
-    # With a size, a roster that could never be confirmed gets its verdict, and not an error.
-    request = next_request(listed, DrawOptions(total=total, size=1, **question))
-    size, asked, found = request.default_size or 1, 0, []
+    drawing, asked, found = DrawOptions(total=total, **question), 0, []
     while True:
-        request = next_request(listed, DrawOptions(request=request, size=min(size, most)))
+        request = next_request(listed, drawing, budget=most)
         wanted = pa.array(request.ids[asked:], listed.ids.type)
         found.append(lookup(own_ids.iloc[places_in(listed.ids, wanted)].tolist()))
         checked = CheckedRows.looked_up(found, roster)
         result = verify(checked, roster=listed, request=request, **stated)
         if result.next_size is None or request.size >= min(most, result.next_size):
             return result
-        size, asked = result.next_size, request.size
+        drawing, asked = DrawOptions(request=request, size=result.next_size), request.size
