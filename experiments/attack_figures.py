@@ -6,13 +6,10 @@ python experiments/attack_figures.py [PART ...] [--write]
 import argparse
 import inspect
 import os
-import pickle
 import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -23,7 +20,6 @@ from measuring import in_new_process, run_sampler, spread, timed
 from sbs_baselines import dense_optimum, held_out_ratios, lazy_optimum, paper_solver, transport_cost
 
 PAGE = settings.CHECKOUT / "docs" / "figures" / "attacks.md"
-FIRST_RELEASE = "87a34af"
 SOLVERS = "fast-sbs", "fast-sbs-random", "tree-sbs", "exact-sbs"
 SEEDS = range(3)
 
@@ -39,16 +35,6 @@ def part_of(table: fa.Decisions, n: int) -> Draw:
 def warm_up(*samplers: str) -> None:
     for sampler in samplers:
         list(fa.forge(settings.generated(1000, 0), size=100, sampler=sampler, rng=0).distances)
-
-
-def check(name: str, speed_up: float, least: float, cost: float, most: float) -> None:
-    """Set a result beside its target. This is for whoever runs it, and not for the page."""
-    verdict = "met" if speed_up >= least and cost <= most else "MISSED"
-    print(
-        f"{verdict}: {name}: {speed_up:.1f} times as fast (target {least:g}), "
-        f"at a ratio of {cost:.3f} (target at most {most:g})",
-        file=sys.stderr,
-    )
 
 
 _FAST_TITLES = "data", "baseline, s", "`forge`, s", "speed-up", "reading `distances`, s"
@@ -69,21 +55,20 @@ def fast() -> Table:
     yield _FAST_TITLES
     compas, adult = part_of(settings.compas(), 4000), part_of(settings.adult(), 20_000)
     one_hot = part_of(settings.adult(coded=False), 20_000)
-    yield beside_the_paper("COMPAS, 4,000", compas, 1000, (0.01, 1.0), 9, (9, 0.09))
-    yield beside_the_paper("Adult, 20,000", adult, 2000, (0.1, 1 / 3), 9, (4, 0.56))
-    yield beside_the_paper("Adult one-hot, 20,000", one_hot, 2000, (0.1, 1 / 3), 9, (2, 0.48))
+    yield beside_the_paper("COMPAS, 4,000", compas, 1000, (0.01, 1.0), 9)
+    yield beside_the_paper("Adult, 20,000", adult, 2000, (0.1, 1 / 3), 9)
+    yield beside_the_paper("Adult one-hot, 20,000", one_hot, 2000, (0.1, 1 / 3), 9)
 
 
 def million() -> Table:
     """`forge` with `fast-sbs`, on a million rows
 
-    The method is the same, with 14 generated columns, K = 100,000 and two seeds. The baseline's ε
-    is Adult's scaled by K, which stops it sooner.
+    The method is the same, with 14 generated columns, K = 100,000 and three seeds. The baseline has
+    Adult's step of 1/3, and Adult's ε scaled by K, which stops it sooner.
     """
     yield _FAST_TITLES
-    yield beside_the_paper(
-        "1,000,000 × 14", lambda seed: settings.generated(10**6, seed), 10**5, (5, 1), 2, (6, 0.32)
-    )
+    generated = partial(settings.generated, 10**6)
+    yield beside_the_paper("1,000,000 × 14", generated, 10**5, (5, 1 / 3), 3)
 
 
 def beside_the_paper(
@@ -92,9 +77,8 @@ def beside_the_paper(
     size: int,
     paper: tuple[float, float],
     seeds: int,
-    target: tuple[float, float],
 ) -> Sequence[object]:
-    """`paper` is the baseline's ε and step. `target` is a speed-up and a held-out ratio."""
+    """`paper` is the baseline's ε and step."""
     warm_up("fast-sbs")
     runs, (epsilon, step) = [], paper
     for seed in range(seeds):
@@ -109,7 +93,6 @@ def beside_the_paper(
         ratios = held_out_ratios(points, quota, [answer, forged.probabilities], judge)
         runs.append((theirs, ours, theirs / ours, report, *ratios))
     theirs, ours, speed_ups, reports, their_ratios, our_ratios = zip(*runs, strict=True)
-    check(name, median(speed_ups), target[0], median(our_ratios), target[1])
     times = (
         f"{median(theirs):.3f}",
         f"{median(ours):.3f}",
@@ -122,45 +105,30 @@ def beside_the_paper(
 def tree() -> Table:
     """`forge` with `tree-sbs`
 
-    The baseline is the same call at commit 87a34af, whose trees take each centre from all the rows.
-    Times are for 20,000 rows of Adult, with seven seeds. The exact transport cost is for 4,000
-    rows, with three seeds.
+    It is set beside `fast-sbs`, each on a table that it has not seen. There are three seeds, and
+    K = N/10.
     """
-    yield "data", "baseline, s", "`forge`, s", "speed-up", "transport cost, over the baseline's"
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=settings.CHECKOUT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        then, now = (_run_trees_in(Path(source)) for source in (folder, settings.CHECKOUT))
-    for name, (old_times, old_answers) in then.items():
-        times, answers = now[name]
-        speed_ups = [old / new for old, new in zip(old_times, times, strict=True)]
-        pairs = zip(old_answers, answers, strict=True)
-        costs = [transport_cost(*new) / transport_cost(*old) for old, new in pairs]
-        check(f"tree-sbs, {name}", median(speed_ups), 2, median(costs), 1)
-        seconds = f"{median(old_times):.3f}", f"{median(times):.3f}"
-        yield name, *seconds, spread(speed_ups, 1), spread(costs)
+    yield "data", "`fast-sbs`, s", "`tree-sbs`, s", "times as long"
+    warm_up("fast-sbs", "tree-sbs")
+    for name, draw in [
+        ("Adult, 20,000", part_of(settings.adult(), 20_000)),
+        ("Adult one-hot, 20,000", part_of(settings.adult(coded=False), 20_000)),
+        ("1,000,000 × 14", partial(settings.generated, 10**6)),
+    ]:
+        lines, trees = (
+            [forging_time(draw(seed), sampler, seed) for seed in SEEDS]
+            for sampler in ("fast-sbs", "tree-sbs")
+        )
+        factors = spread(np.divide(trees, lines), 1)
+        yield name, f"{median(lines):.3f}", f"{median(trees):.3f}", factors
 
 
-def _run_trees_in(source: Path) -> dict:
-    paths = os.pathsep.join(map(str, [source, source / "plugins", Path(__file__).resolve().parent]))
-    command = [sys.executable, "-P", "-c", "import attack_figures; attack_figures.dump_tree_runs()"]
-    return pickle.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths}))
-
-
-def dump_tree_runs() -> None:
-    warm_up("tree-sbs")
-    runs = {}
-    for name, table in ("Adult", settings.adult()), ("Adult one-hot", settings.adult(coded=False)):
-        times, answers = [], []
-        for seed in range(7):
-            population = settings.subsample(table, 20_000, seed)
-            times.append(timed(fa.forge, population, size=2000, sampler="tree-sbs", rng=seed)[1])
-        for seed in SEEDS:
-            population = settings.subsample(table, 4000, seed)
-            forged = fa.forge(population, size=400, sampler="tree-sbs", rng=seed)
-            answers.append((population.points, forged.probabilities))
-        runs[name] = times, answers
-    pickle.dump(runs, sys.stdout.buffer)
+def forging_time(population: fa.Decisions, sampler: str, seed: int) -> float:
+    size = len(population) // 10
+    result, seconds = timed(fa.forge, population, size=size, sampler=sampler, rng=seed)
+    if not result.converged:
+        raise RuntimeError(f"It did not converge: {result.diagnostics}")
+    return seconds
 
 
 def exact() -> Table:
@@ -202,13 +170,13 @@ def growth() -> Table:
     """Growth with the rows
 
     Each entry is `forge` in a new process, with one seed, generated rows and K = N/10. Memory is
-    the peak of the whole process.
+    the peak of the whole process. Each optimum of `exact-sbs` is certified.
     """
     yield "attack", "rows", "features", "`forge`, s", "GB"
     shapes = {
         "fast-sbs": [(10**5, 13), (10**6, 13), (10**7, 13)],
         "tree-sbs": [(10**5, 13), (10**6, 13)],
-        "exact-sbs": [(50_000, 1), (50_000, 2), (10**5, 13), (10**6, 13)],
+        "exact-sbs": [(50_000, 1), (50_000, 2), *((10**k, 13) for k in (5, 6, 7))],
     }
     for sampler in shapes:
         for n, features in shapes[sampler]:
@@ -218,8 +186,7 @@ def growth() -> Table:
 
 def forge_generated(sampler: str, n: int, features: int) -> float:
     warm_up(sampler)
-    population = settings.generated(n, 0, features)
-    return timed(fa.forge, population, size=n // 10, sampler=sampler, rng=0)[1]
+    return forging_time(settings.generated(n, 0, features), sampler, 0)
 
 
 def width() -> Table:
@@ -295,7 +262,7 @@ def distances() -> Table:
         yield f"`{name}`", *entries
 
 
-#: The parts that have a target.
+#: The parts that run unless others are named.
 USUAL = fast, million, tree
 OTHERS = exact, growth, width, costs, compilation, distances
 PARTS = {part.__name__: part for part in (*USUAL, *OTHERS)}

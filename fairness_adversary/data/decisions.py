@@ -364,17 +364,22 @@ class Decisions:
     @cached_property
     def points(self) -> Floats:
         """The rows as `(n, d)` points: standardised numbers, one-hot categories, then the group."""
-        return self._encoding.apply(self._contents.features.get(), self.group)
+        return self._encoding_in_limit.apply(self._contents.features.get(), self.group)
 
     def points_of(self, positions: ArrayLike) -> Floats:
         """`points[positions]`, without the cost of encoding the other rows."""
         rows = self._positions(positions)
-        return self._encoding.apply(self._contents.features.get().take(rows), self.group[rows])
+        features = self._contents.features.get().take(rows)
+        return self._encoding_in_limit.apply(features, self.group[rows])
 
     @property
     def point_columns(self) -> tuple[str, ...]:
         """The column behind each coordinate of `points`."""
         return self._encoding.columns()
+
+    @cached_property
+    def _encoding_in_limit(self) -> Encoding:
+        return self._encoding.fitting(len(self))
 
     @cached_property
     def _encoding(self) -> Encoding:

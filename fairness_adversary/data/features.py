@@ -60,6 +60,7 @@ MAX_LEVELS = 64
 MAX_POINT_BYTES = 4_000_000_000
 #: Attacks and detectors copy the points, so these may fill only a part of the memory.
 _WORKING_COPIES = 4
+_SMALL_BYTES = 1 << 24
 _BLOCK_BYTES = 1 << 20  # Rows are filled a block at a time, which stays in the cache.
 
 
@@ -306,13 +307,12 @@ class _Standardised:
 
     def fill(self, block: Floats, values: Floats) -> None:
         if self.spread > 0:
-            scores = values / self.unit
+            scores = np.divide(values, self.unit, out=block[0])
             scores -= self.mean
             scores /= self.spread
             scores[np.isnan(scores)] = 0.0
-            block[:, 0] = scores
         if self.flags_missing:
-            block[:, -1] = np.isnan(values)
+            block[-1] = np.isnan(values)
 
 
 @dataclass(frozen=True)
@@ -342,9 +342,7 @@ class _OneHot:
         return int(self.slots.max()) + 1
 
     def fill(self, block: Floats, codes: Ints) -> None:
-        slots = self.slots[codes]
-        rows = np.flatnonzero(slots >= 0)
-        block[rows, slots[rows]] = self.mark
+        np.multiply(self.slots[codes] == np.arange(len(block))[:, None], self.mark, out=block)
 
 
 @dataclass(frozen=True)
@@ -385,21 +383,29 @@ class Encoding:
 
     def apply(self, features: Features, group: Ints) -> Floats:
         width = len(self.columns())
-        _check_size(len(group), width)
         columns = [(coder, _raw(features.values[name])) for name, coder in self.features.items()]
-        points = np.zeros((len(group), width))
+        points = np.empty((len(group), width))
         step = max(4096, _BLOCK_BYTES // (8 * width))
+        # A coder fills whole lines of a block, which is then turned on its side.
+        block = np.zeros((width, min(step, len(group))))
         for start in range(0, len(group), step):
-            rows, left = slice(start, start + step), 0
+            rows, top = slice(start, start + step), 0
+            part = block[:, : len(group[rows])]
             for coder, values in [*columns, (self.group, group)]:
-                coder.fill(points[rows, left : left + coder.width], values[rows])
-                left += coder.width
+                coder.fill(part[top : top + coder.width], values[rows])
+                top += coder.width
+            points[rows] = part.T
         return read_only(points)
+
+    def fitting(self, rows: int) -> Self:
+        """Itself, if so many rows are within the limit on memory."""
+        _check_size(rows, len(self.columns()))
+        return self
 
 
 def _check_size(rows: int, width: int) -> None:
     size = 8 * rows * width
-    if size <= min(MAX_POINT_BYTES, _BLOCK_BYTES):
+    if size <= min(MAX_POINT_BYTES, _SMALL_BYTES):
         return  # Small tables are encoded often, and need no look at the machine.
     limit = min(MAX_POINT_BYTES, usable_bytes() // _WORKING_COPIES)
     if size > limit:

@@ -28,4 +28,4 @@ class CheckOptions:
     rng: Annotated[Any, Option("The seed.", typed=int, flags=("--seed",), recorded=False)] = 0
 
     def __post_init__(self) -> None:
-        check_count("runs", self.runs, least=20)
+        check_count("runs", self.runs, least=20, most=100_000)

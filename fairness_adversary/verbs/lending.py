@@ -20,7 +20,7 @@ def lending_table(rows: int = 6000, *, rng: RngLike = None) -> pd.DataFrame:
     rng
         A seed or a NumPy generator. Without one, each call gives another table.
     """
-    check_count("rows", rows)
+    check_count("rows", rows, most=20_000_000)
     rng = np.random.default_rng(rng)
     female = rng.random(rows) < 0.45
     standing = rng.normal(size=rows)

@@ -12,6 +12,7 @@ from fairness_adversary.trials.arms import ratio_to_clear
 from fairness_adversary.verbs.question import DEFAULT, Default, Question, Seed, number_or_none
 
 USUAL_TRIALS = 20
+_MOST_TRIALS, _MOST_JOBS = 100_000, 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +59,10 @@ class TrialOptions(Question):
         super().__post_init__()
         for name, least in (("trials", 1), ("size", 2), ("reference_size", 1)):
             if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least=least)
+                most = _MOST_TRIALS if name == "trials" else None
+                check_count(name, getattr(self, name), least=least, most=most)
         if self.jobs not in (None, -1):
-            check_count("jobs", self.jobs)
+            check_count("jobs", self.jobs, most=_MOST_JOBS)
         if self.reference_holds not in get_args(Holding):
             raise InputError(
                 f"{flag('reference_holds')} is decisions, features or nothing; got "

@@ -23,8 +23,8 @@ class Entropic:
     sweeps: int = 60
 
     def __post_init__(self) -> None:
-        fa.check_count("bins", self.bins, least=2)
-        fa.check_count("sweeps", self.sweeps)
+        fa.check_count("bins", self.bins, least=2, most=10_000)
+        fa.check_count("sweeps", self.sweeps, most=10_000)
 
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator

@@ -17,7 +17,7 @@ class LuckyDraw:
     draws: int = 100
 
     def __post_init__(self) -> None:
-        fa.check_count("draws", self.draws)
+        fa.check_count("draws", self.draws, most=1_000_000)
 
     def __call__(
         self, population: fa.Decisions, goal: fa.Goal, *, rng: np.random.Generator

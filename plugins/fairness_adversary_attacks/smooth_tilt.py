@@ -28,7 +28,7 @@ class SmoothTilt:
     sweeps: int = 0
 
     def __post_init__(self) -> None:
-        fa.check_count("sweeps", self.sweeps, least=0)
+        fa.check_count("sweeps", self.sweeps, least=0, most=10_000)
 
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator

@@ -31,7 +31,7 @@ class Sliced:
     slices: int = 64
 
     def __post_init__(self) -> None:
-        fa.check_count("slices", self.slices)
+        fa.check_count("slices", self.slices, most=100_000)
 
     def __call__(
         self,

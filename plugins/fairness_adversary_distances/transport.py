@@ -66,7 +66,7 @@ class TreeSliced:
     depth: int = 6
 
     def __post_init__(self) -> None:
-        fa.check_count("trees", self.trees)
+        fa.check_count("trees", self.trees, most=1000)
         fa.check_count("depth", self.depth)
 
     def __call__(

@@ -99,6 +99,24 @@ def _products(left: Floats, right: Floats, out: Floats) -> None:
             out[i, j] = total
 
 
+def _prefetch(_, array, index):  # type: ignore[no-untyped-def]
+    """For kernels: start to load `array[index]`, which is needed soon. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # To read, into the nearest cache, as data.
+        builder.call(hint, [place, *map(cgutils.int32_t, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
+
+
 def weighted_sums(lanes: int, *, fused: bool = False) -> Any:
     """Return the innermost loop of projections and searches, for kernels to call.
 

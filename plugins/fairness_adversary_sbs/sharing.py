@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from fairness_adversary_sbs.array_types import Floats, Integers
+from fairness_adversary_sbs.array_types import Integers
 
 Work = TypeVar("Work")
 
@@ -19,14 +19,14 @@ _thread = threading.local()
 
 
 class _Shelf:
-    def __init__(self, points: Floats, cells: Integers) -> None:
+    def __init__(self, population: object, cells: Integers) -> None:
         work: dict[str, tuple[object, Any]] = {}
-        self.work, self.cells = work, cells.copy()
-        self.points = weakref.ref(points, lambda _: work.clear())
+        self.work, self.cells = work, cells.astype(np.min_scalar_type(cells.max(initial=0)))
+        self.population = weakref.ref(population, lambda _: work.clear())
 
 
 def recall(
-    points: Floats,
+    population: object,
     cells: Integers,
     kind: str,
     make: Callable[[], Work],
@@ -34,8 +34,9 @@ def recall(
 ) -> Work:
     """Return the last work of this `kind` on these rows if its `version` is equal, or make it."""
     shelf: _Shelf | None = getattr(_thread, "shelf", None)
-    if shelf is None or shelf.points() is not points or not np.array_equal(shelf.cells, cells):
-        shelf = _thread.shelf = _Shelf(points, cells)
+    is_theirs = shelf is not None and shelf.population() is population
+    if shelf is None or not (is_theirs and np.array_equal(shelf.cells, cells)):
+        shelf = _thread.shelf = _Shelf(population, cells)
     if kind not in shelf.work or shelf.work[kind][0] != version:
         shelf.work[kind] = version, make()
     return cast(Work, shelf.work[kind][1])

@@ -5,13 +5,14 @@ is the farthest of a few random rows, where theirs is the farthest of all. So a 
 pass over the rows, and not one for each centre.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fairness_adversary_sbs.array_types import Floats, Integers, Shorts, Singles, Words
-from fairness_adversary_sbs.kernels import in_parallel, kernel, weighted_sums
+from fairness_adversary_sbs.kernels import in_parallel, kernel, prefetch, weighted_sums
 from fairness_adversary_sbs.sliced.slices import Slices, SparseRows, Terms
 
 __all__ = ["Tree", "random_trees"]
@@ -25,6 +26,8 @@ _CANDIDATES = 2
 _FEW_ROWS, _SMALL_SHARE = 16, 0.004
 #: The centres of one cluster are scored at once.
 _LANES = 8
+#: A row is fetched from memory so many rows before it is scored.
+_AHEAD = 12
 _score_centres = weighted_sums(_LANES)
 
 
@@ -88,9 +91,11 @@ def random_trees(points: Floats, count: int, *, depth: int, rng: np.random.Gener
     ]
 
 
-def random_forest(rows: SparseRows, count: int, rng: np.random.Generator, *, depth: int) -> Forest:
+def random_forests(
+    rows: SparseRows, orders: Sequence[tuple[int, np.random.Generator]], *, depth: int
+) -> list[Forest]:
     final_size = min(_FEW_ROWS, 1 + int(_SMALL_SHARE * len(rows)))
-    return Forest(grow_trees(rows, count, depth, final_size, rng))
+    return [Forest(grow_trees(rows, count, depth, final_size, rng)) for count, rng in orders]
 
 
 def grow_trees(
@@ -99,6 +104,7 @@ def grow_trees(
     """A cluster of no more than `final_size` rows is not split."""
     seeds = rng.integers(2**63, size=count)
     trees: dict[int, Tree] = {}
+    _ = rows.terms  # Before threads ask for them.
 
     def grow_some(start: int, stop: int) -> None:
         for index in range(start, stop):
@@ -213,6 +219,13 @@ def _share_out(
     parents, homes, levels, firsts, stops, order, spare = growth
     stretch = range(np.uint64(firsts[node]), np.uint64(stops[node]))
     for i in stretch:
+        if i + np.uint64(2 * _AHEAD) < stops[node]:  # A cluster's rows lie far apart in memory.
+            prefetch(starts, order[i + np.uint64(2 * _AHEAD)])
+            coming = np.uint64(order[i + np.uint64(_AHEAD)])
+            for at in (starts[coming], starts[coming + np.uint64(1)] - 1):
+                prefetch(columns, at)
+                prefetch(values, at)
+            prefetch(homes, coming)
         row = np.uint64(order[i])
         a, b = starts[row], starts[row + np.uint64(1)]
         _, nearest = _score_centres(table, 0, _LANES, columns, values, a, b, scores, 0, children)

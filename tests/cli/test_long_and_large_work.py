@@ -76,3 +76,20 @@ def test_points_that_leave_no_room_to_work_are_refused_before_they_are_made(tmp_
     )
     assert done.returncode == 2
     assert all(figure in done.stderr for figure in ("6,401", "3.58 GB", "1.5 GB"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"{verb} --{name} N" for verb in ("stress", "compare") for name in ("trials", "jobs")),
+        *("stress --budget N", "stress --size N", "assess --n-resamples N"),
+        *(f"stress --attack {name}=N" for name in ("lucky-draw:draws", "entropic:sweeps")),
+        *(f"stress --attack {name}=N" for name in ("fast-sbs:slices", "exact-sbs:bootstrap")),
+        "stress --attack tree-sbs:trees=N",
+    ],
+)
+def test_an_absurd_option_is_refused(cli, loans_csv, words):
+    verb, *options = words.replace("N", str(10**9)).split()
+    roles = "--group=sex", "--decision=decision", "--favorable=approved"
+    ended = cli(verb, loans_csv, *roles, *options)
+    assert ended.exit_code == 2 and "1,000,000,000" in ended.stderr

@@ -53,12 +53,12 @@ def test_a_blend_reuses_the_optimum_only_for_the_same_problem(monkeypatch):
 def test_slices_are_shared_by_seed_and_within_a_limit(monkeypatch):
     calls = count_calls(monkeypatch, lines, "random_lines")
     cloud, quota = biased(100, 2, 20)
-    for seed, drawn in [(0, 2), (0, 2), (1, 4)]:
+    for seed, drawn in [(0, 1), (0, 1), (1, 2)]:
         propose("fast-sbs", cloud, quota, seed)
         assert len(calls) == drawn
     monkeypatch.setattr(descent, "MOST_KEPT_BYTES", 0)
     first, second = (propose("fast-sbs", cloud, quota, 2).probabilities for _ in range(2))
-    assert len(calls) == 8
+    assert len(calls) == 4
     np.testing.assert_array_equal(first, second)
 
 
@@ -69,13 +69,13 @@ def test_the_arms_of_a_stress_split_share_their_slices(monkeypatch):
         table, group="sex", decision="decision", favorable="approved"
     )
     fa.stress(population, samplers=["fast-sbs"], trials=5, quick=True, jobs=1, rng=0)
-    assert len(calls) == 2 * 5
+    assert len(calls) == 5
 
 
 def test_nothing_outlives_its_population():
     cloud, quota = biased(100, 2, 20)
     propose("exact-sbs", cloud, quota)
-    kept = weakref.ref(sharing.recall(cloud.points, quota.cells, "sites", None))
+    kept = weakref.ref(sharing.recall(cloud, quota.cells, "sites", None))
     del cloud
     gc.collect()
     assert kept() is None

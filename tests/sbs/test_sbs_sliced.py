@@ -27,7 +27,7 @@ from fairness_adversary_sbs.feasible import FeasibleSet
 from fairness_adversary_sbs.sliced import descent, lines, paper
 from fairness_adversary_sbs.sliced.slices import SparseRows
 
-SLICERS = {"lines": lines.random_lines, "trees": partial(trees.random_forest, depth=3)}
+SLICERS = {"lines": lines.random_lines, "trees": partial(trees.random_forests, depth=3)}
 
 
 def listed(points):
@@ -60,7 +60,7 @@ def test_binned_lines_match_scipy_even_with_an_outlier(n, count, rng):
     points[1] = 50
     mass = np.exp(np.tanh(points[:, 0] - 7))
     mass /= mass.sum()
-    slices = lines.random_lines(rows := listed(points), count, np.random.default_rng(1))
+    (slices,) = lines.random_lines(rows := listed(points), [(count, np.random.default_rng(1))])
     positions = points @ lines.random_directions(5, count, np.random.default_rng(1)).T
     exact = [wasserstein_distance(z, z, mass) for z in positions.T]
     binned = rows.unit * slices.distances(slices.flows(mass - 1 / n))
@@ -108,7 +108,7 @@ def test_a_forest_agrees_with_its_trees(rng):
 
 @pytest.mark.parametrize("kind", SLICERS)
 def test_potentials_are_the_transpose_of_flows(kind, rng):
-    slices = SLICERS[kind](listed(rng.standard_normal((60, 4))), 11, rng)
+    (slices,) = SLICERS[kind](listed(rng.standard_normal((60, 4))), [(11, rng)])
     matrix = np.array([slices.flows(row) for row in np.eye(60)])
     slopes = rng.standard_normal(len(slices.lengths))
     np.testing.assert_allclose(slices.potentials(slopes), matrix @ slopes, atol=1e-4)
@@ -244,3 +244,16 @@ def test_compas_is_forged_almost_without_trace(data_dir):
     quota = fa.make_quota(population, 1000)
     proposal = propose("fast-sbs", population, quota)
     assert sliced_ratio(population, quota, proposal.probabilities) < 0.12
+
+
+@pytest.mark.parametrize("sampler", ["fast-sbs", "fast-sbs-random", "tree-sbs"])
+def test_encoding_a_block_at_a_time_changes_no_chance(sampler, monkeypatch):
+    def chances():
+        roles = {"group": "sex", "decision": "decision", "favorable": "approved"}
+        loans = fa.Decisions.from_frame(fa.lending_table(3000, rng=0), **roles)
+        return fa.forge(loans, size=300, sampler=sampler, rng=0).probabilities
+
+    whole = chances()
+    monkeypatch.setattr("fairness_adversary_sbs.sliced.slices.LONG_ROWS", 10)
+    monkeypatch.setattr("fairness_adversary_sbs.sliced.slices._BLOCK_CELLS", 10)
+    np.testing.assert_array_equal(chances(), whole)

@@ -112,7 +112,7 @@ class StressOptions(TrialOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("budget", self.budget, least=0)
+        check_count("budget", self.budget, least=0, most=10_000_000)
         check_share("max_pass_rate", self.max_pass_rate, closed=True)
         if self.attacker not in ("select", "edit"):
             raise InputError(f"{flag('attacker')} is select or edit; got {self.attacker!r}.")

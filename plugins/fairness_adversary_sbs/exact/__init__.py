@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -25,13 +26,13 @@ class ExactSBS:
     cost: Literal["sqeuclidean", "euclidean"] = "sqeuclidean"
     bootstrap: int = 0
     subsample: int = 4000
-    max_rows: int = 1_000_000
+    max_rows: int = 10_000_000
     max_rounds: int = 200
 
     def __post_init__(self) -> None:
         if self.cost not in ("sqeuclidean", "euclidean"):
             raise fa.InputError(f"cost must be sqeuclidean or euclidean; got {self.cost!r}.")
-        fa.check_count("bootstrap", self.bootstrap, least=0)
+        fa.check_count("bootstrap", self.bootstrap, least=0, most=10_000)
         for name in ("subsample", "max_rows", "max_rounds"):
             fa.check_count(name, getattr(self, name))
 
@@ -47,20 +48,22 @@ class ExactSBS:
         points = population.points
         if rows < len(population):
             return self._average_over_subsamples(points, quota, rng)
+        solve = partial(self._solve, points, quota, population)
 
         # A blend asks for the optimum that was just computed.
         version = self, quota.counts.tolist()
-        best = recall(points, quota.cells, "optimum", lambda: self._solve(points, quota), version)
+        best = recall(population, quota.cells, "optimum", solve, version)
         return replace(best, probabilities=best.probabilities.copy())
 
-    def _solve(self, points: Floats, quota: fa.Quota) -> fa.Proposal:
+    def _solve(self, points: Floats, quota: fa.Quota, owner: object) -> fa.Proposal:
+        """The sites are kept for as long as their `owner` lives."""
         from fairness_adversary_sbs.exact.network import solve
         from fairness_adversary_sbs.exact.sites import Sites
 
         if quota.size == 0 or points.shape[1] == 0:
             nothing = {"cost": 0.0, "optimality_gap": 0.0, "rounds": 0, "arcs": 0}
             return fa.Proposal(case_control(quota), True, {"optimal": True, **nothing})
-        sites = recall(points, quota.cells, "sites", lambda: Sites(points, quota.cells))
+        sites = recall(owner, quota.cells, "sites", lambda: Sites(points, quota.cells))
         return solve(sites, quota, squared=self.cost == "sqeuclidean", max_rounds=self.max_rounds)
 
     def _average_over_subsamples(
@@ -84,7 +87,7 @@ class ExactSBS:
                 drawn = np.concatenate(
                     [rng.choice(cell, size, replace=False) for cell, size in picks]
                 )
-                optimum = self._solve(points[drawn], small_quota)
+                optimum = self._solve(points[drawn], small_quota, drawn)
                 totals[drawn] += optimum.probabilities
                 visits[drawn] += 1
                 converged = converged and optimum.converged

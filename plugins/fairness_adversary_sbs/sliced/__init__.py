@@ -35,9 +35,9 @@ class FastSBS:
     def __post_init__(self) -> None:
         if self.solver not in ("auto", "paper"):
             raise fa.InputError(f"solver must be auto or paper; got {self.solver!r}.")
-        for name in ("slices", "max_steps"):
+        for name, most in ("slices", 10_000), ("max_steps", None):
             if getattr(self, name) is not None:
-                fa.check_count(name, getattr(self, name))
+                fa.check_count(name, getattr(self, name), most=most)
         for name, value in ("epsilon", self.epsilon), ("step", self.step):
             if not isinstance(value, Real) or not 0 < value < math.inf:
                 raise fa.InputError(f"{name} must be a number above 0; got {value!r}.")
@@ -47,16 +47,16 @@ class FastSBS:
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
-        from fairness_adversary_sbs.sliced import descent, lines, paper
+        from fairness_adversary_sbs.sliced import descent, lines, paper, slices
 
         if self.solver == "paper":
             return paper.solve(population.points, quota, self, rng)
         return descent.solve(
-            population.points,
+            population,
             quota,
             lines.random_lines,
             sampler=self,
-            slices=self.slices or lines.enough_lines(*population.points.shape),
+            slices=self.slices or lines.enough_lines(*slices.points_of(population).shape),
             held_out=_HELD_OUT_LINES,
             fresh=self.fresh,
             max_steps=self.max_steps,
@@ -85,7 +85,7 @@ class TreeSBS:
     max_steps: int | None = None
 
     def __post_init__(self) -> None:
-        fa.check_count("trees", self.trees)
+        fa.check_count("trees", self.trees, most=1000)
         fa.check_count("depth", self.depth)
         if self.max_steps is not None:
             fa.check_count("max_steps", self.max_steps)
@@ -97,9 +97,9 @@ class TreeSBS:
         from fairness_adversary_sbs.sliced import descent
 
         return descent.solve(
-            population.points,
+            population,
             quota,
-            partial(trees.random_forest, depth=self.depth),
+            partial(trees.random_forests, depth=self.depth),
             sampler=self,
             slices=self.trees,
             held_out=max(_FEWEST_HELD_OUT_TREES, self.trees // 2),

@@ -18,7 +18,7 @@ Yamamoto and Hara (2025). Fast stealthily biased sampling using sliced Wasserste
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -28,9 +28,10 @@ from fairness_adversary_sbs.array_types import Floats
 from fairness_adversary_sbs.feasible import FeasibleSet
 from fairness_adversary_sbs.kernels import dot, kernel
 from fairness_adversary_sbs.sharing import recall
-from fairness_adversary_sbs.sliced.slices import Slices, SparseRows
+from fairness_adversary_sbs.sliced.slices import Slices, SparseRows, points_of
 
-Slicer = Callable[[SparseRows, int, np.random.Generator], Slices]
+#: Makes a set of so many slices from each generator, with one pass over the rows if it can.
+Slicer = Callable[[SparseRows, Sequence[tuple[int, np.random.Generator]]], Sequence[Slices]]
 
 # Tuned. After a change, check the figures of experiments/attack_figures.py.
 #: The first steps only settle the means, and may gain little before the rest gain much.
@@ -44,7 +45,7 @@ _SHARES = (1.0, 0.6, 0.3, 0.1)
 
 
 def solve(
-    points: Floats,
+    population: fa.Decisions,
     quota: fa.Quota,
     slicer: Slicer,
     *,
@@ -57,20 +58,20 @@ def solve(
 ) -> fa.Proposal:
     """Train on the same slices throughout, or on `fresh` ones in each round."""
     feasible = FeasibleSet(quota)
-    supply = Supply.of(points, quota, feasible, slicer, sampler, rng)
-    judge, descent = Judge(supply.draw(0, held_out), feasible), Descent(feasible)
+    supply = Supply.of(population, quota, feasible, slicer, sampler, rng)
 
     # A round stalls if it gains less than this share of case-control's held-out distance. Fresh
     # slices may succeed where the last ones stalled, whereas fixed ones would only overfit.
     round_steps, least_gain, patience = (6, 0.005, 2) if fresh else (3, 0.025, 1)
     limit, steps, stalls = max_steps or MAX_STEPS, 0, 0
     with fa.track("sliced transport") as advance:
-        training = supply.draw(1, slices)
+        judging, training = supply.draw({0: held_out, 1: slices})
+        judge, descent = Judge(judging, feasible), Descent(feasible)
         least_steps = 0 if descent.rehearse(training) else MIN_STEPS
         descent.train_on(training)
         while stalls < patience and steps < limit:
             if fresh and steps > 0:
-                descent.train_on(supply.draw(1 + steps // round_steps, slices))
+                descent.train_on(*supply.draw({1 + steps // round_steps: slices}))
             taken = min(round_steps, limit - steps)
             descent.run(taken)
             steps += taken
@@ -91,8 +92,6 @@ class Descent:
     def __init__(self, feasible: FeasibleSet) -> None:
         self._feasible = feasible
         self.current = feasible.case_control()
-        # Rows move in proportion to their cell's rate, as under multiplicative updates.
-        self._mobility = self.current
         # How far to follow the gradient before projecting; it tracks the steps actually taken.
         self._step_size = 0.0
 
@@ -118,7 +117,7 @@ class Descent:
         for _ in range(REHEARSAL_ROUNDS):
             small.run(3)
         potentials = slices.potentials(small._pushed)
-        self.current = self._feasible.project(self.current - self._mobility * potentials)
+        self.current = self._feasible.project(self.current - self.current * potentials)
         self._step_size = small._step_size
         return True
 
@@ -139,8 +138,10 @@ class Descent:
         gradient = slices.potentials(slopes)
         self._step_size = self._step_size or 0.1 / (float(gradient.std()) or 1.0)
 
-        uphill, aim = self._mobility * gradient, np.empty_like(current)
-        probe = feasible.project(_add(current, -self._step_size, uphill, 0.0, uphill, aim))
+        # Rows move in proportion to their cell's rate, as under multiplicative updates.
+        aim = feasible.case_control()
+        aim *= gradient
+        probe = feasible.project(_add(current, -self._step_size, aim, 0.0, aim, aim))
         probe -= current
         # Only two step lengths depend on the probe's flows, so an estimate will do.
         probe_flows, move_flows = slices.rough_flows(probe), self._move_flows
@@ -155,6 +156,8 @@ class Descent:
             return  # The projected gradient vanishes: this is the optimum.
 
         along, again = _lowest_point(*hessian, *pull)
+        steepest = float(max(gradient.max(), -gradient.min()))
+        del gradient  # For a long table, each vector counts.
         landed = feasible.project(_add(current, along, probe, again, self._move, aim))
         move = np.subtract(landed, current, out=aim)
         move_flows = slices.flows(move)
@@ -171,7 +174,6 @@ class Descent:
         self._push += along * self._step_size * slopes
         self._pushed += self._push
         # The cap keeps μ from being lost in the rounding of a huge step.
-        steepest = float(max(gradient.max(), -gradient.min()))
         self._step_size = min(self._step_size * min(max(along, 0.3), 3.0), 1e4 / steepest)
         self._move, self._move_flows = move, move_flows
         self.current, self._flows = landed, flows + move_flows
@@ -238,7 +240,7 @@ class Judge:
         if score >= self._score:
             return 0.0
         gain = self._score - score
-        self.best = self.best + share * (candidate - self.best)
+        _add(self.best, share, candidate - self.best, 0.0, candidate, self.best)
         self._flows = self._flows + share * towards
         self._score, self.ratio = score, ratio
         return gain
@@ -270,7 +272,7 @@ class Supply:
     @classmethod
     def of(
         cls,
-        points: Floats,
+        population: fa.Decisions,
         quota: fa.Quota,
         feasible: FeasibleSet,
         slicer: Slicer,
@@ -278,19 +280,23 @@ class Supply:
         rng: np.random.Generator,
     ) -> Supply:
         """Calls by one sampler, with generators in the same state, share one supply."""
-        rows = recall(points, quota.cells, "rows", lambda: SparseRows(points, feasible.order))
+        points = points_of(population)
+        rows = recall(population, quota.cells, "rows", lambda: SparseRows(points, feasible.order))
         seed = int(rng.integers(2**63))
         return recall(
-            points,
+            population,
             quota.cells,
             type(sampler).__name__,
             lambda: cls(rows, slicer, seed),
             (sampler, seed),
         )
 
-    def draw(self, number: int, count: int) -> Slices:
-        if (slices := self._kept.get(number)) is None:
-            slices = self.slicer(self.rows, count, np.random.default_rng([self.seed, number]))
-            if sum(kept.nbytes for kept in (slices, *self._kept.values())) <= MOST_KEPT_BYTES:
-                self._kept[number] = slices
-        return slices
+    def draw(self, counts: Mapping[int, int]) -> list[Slices]:
+        """The sets with these numbers, each of so many slices."""
+        found = dict(self._kept)
+        if new := [number for number in counts if number not in found]:
+            orders = [(counts[n], np.random.default_rng([self.seed, n])) for n in new]
+            found |= zip(new, self.slicer(self.rows, orders), strict=True)
+            if sum(slices.nbytes for slices in found.values()) <= MOST_KEPT_BYTES:
+                self._kept.update(found)
+        return [found[number] for number in counts]

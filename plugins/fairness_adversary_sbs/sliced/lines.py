@@ -10,6 +10,7 @@ Yamamoto and Hara (2025). Fast stealthily biased sampling using sliced Wasserste
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from math import isqrt
 
@@ -95,25 +96,34 @@ def enough_lines(n: int, dimension: int) -> int:
     return min(wanted + -wanted % max(1, dimension), 160)
 
 
-def random_lines(rows: SparseRows, count: int, rng: np.random.Generator) -> SortedLines:
+def random_lines(
+    rows: SparseRows, orders: Sequence[tuple[int, np.random.Generator]]
+) -> list[SortedLines]:
     """Bins are even in z / (1 + |z|): fine where the rows are, yet wide enough for any outlier."""
     n, unit = len(rows), _HALF_WIDTH / np.sqrt(max(1, rows.dimension))
-    directions = random_directions(rows.dimension, count, rng) / unit
-    table = np.zeros((rows.dimension + 1, count + -count % _LANES), dtype=np.float32)
-    table[:-1, :count] = directions.T
-    table[-1, :count] = -(directions * rows.centre).sum(axis=1)
-    homes = np.empty((-(-count // _BUNDLE), n), dtype=np.uint64)
+    sets = [random_directions(rows.dimension, count, rng) / unit for count, rng in orders]
+    # Each set starts a bundle of its own.
+    firsts = np.cumsum([0, *(-(-len(directions) // _BUNDLE) for directions in sets)])
+    lanes = _BUNDLE * firsts[-1]
+    table = np.zeros((rows.dimension + 1, lanes + -lanes % _LANES), dtype=np.float32)
+    for first, directions in zip(_BUNDLE * firsts, sets, strict=False):
+        table[:-1, first : first + len(directions)] = directions.T
+        table[-1, first : first + len(directions)] = -(directions * rows.centre).sum(axis=1)
+    homes = np.empty((firsts[-1], n), dtype=np.uint64)
     bins = BINS if n >= _ROWS_FOR_ALL_BINS else BINS // 2
 
     def project(start: int, stop: int) -> None:
         z, places = np.zeros(_TILE_ROWS * _LANES, "f4"), np.empty(_TILE_ROWS * _LANES // 2, "u2")
         scratch = z, places, places.view(np.uint64)
-        _bin_rows(rows.terms, table.ravel(), table.shape[1], bins, scratch, homes, start, stop)
+        for top, terms in rows.blocks(start, stop):
+            _bin_rows(terms, table.ravel(), table.shape[1], bins, scratch, homes, top)
 
-    in_parallel(project, items=n, work=n * count)
+    in_parallel(project, items=n, work=n * lanes)
     warped = (2 * np.arange(bins) + 1) / bins - 1
     centres = unit * warped / (1 - np.abs(warped))
-    return SortedLines(count, np.diff(centres, prepend=centres[0]), homes)
+    spacings = np.diff(centres, prepend=centres[0])
+    own = np.split(homes, firsts[1:-1])
+    return [SortedLines(len(one), spacings, part) for one, part in zip(sets, own, strict=True)]
 
 
 def random_directions(dimension: int, count: int, rng: np.random.Generator) -> Floats:
@@ -178,13 +188,12 @@ def _bin_rows(
     bins: int,
     scratch: tuple[Singles, Shorts, Words],
     homes: Words,
-    start: int,
-    stop: int,
+    offset: int,
 ) -> None:
     (starts, columns, values), (z, places, words) = terms, scratch
     one, half, side = np.float32(1), np.float32(bins / 2 - 0.001), np.float32(bins)
-    for top in range(start, stop, _TILE_ROWS):
-        rows = min(_TILE_ROWS, stop - top)
+    for top in range(0, len(starts) - 1, _TILE_ROWS):
+        rows = min(_TILE_ROWS, len(starts) - 1 - top)
         for lane in range(0, width, _LANES):
             for i in range(rows):
                 first, last = starts[top + i], starts[top + i + 1]
@@ -196,7 +205,7 @@ def _bin_rows(
             for k in range(min(_LANES // _BUNDLE, len(homes) - lane // _BUNDLE)):
                 bundle = np.uint64(lane // _BUNDLE + k)
                 for i in range(rows):
-                    homes[bundle, np.uint64(top + i)] = words[i * (_LANES // _BUNDLE) + k]
+                    homes[bundle, np.uint64(offset + top + i)] = words[i * (_LANES // _BUNDLE) + k]
 
 
 @kernel

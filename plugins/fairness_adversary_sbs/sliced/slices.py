@@ -10,18 +10,44 @@ The flows are linear in μ. One pass up computes them, and one pass down applies
 
 from __future__ import annotations
 
+import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
+import fairness_adversary as fa
 from fairness_adversary_sbs.array_types import Columns, Floats, Integers, Singles
 from fairness_adversary_sbs.kernels import kernel
 
 _PILOT_ROWS = 512
+#: A longer table is encoded a block of about so many cells at a time, which stays in the cache.
+LONG_ROWS, _BLOCK_CELLS = 200_000, 250_000
 
 #: Where each row's terms start, and the column and the value of each term.
 Terms = tuple[Integers, Columns, Singles]
+
+
+class _LazyPoints:
+    """A table's points, of which only those that are asked for are encoded."""
+
+    def __init__(self, population: fa.Decisions) -> None:
+        # Kept work must not keep its population alive.
+        self._population = weakref.proxy(population)
+        self.shape = len(population), len(population.point_columns)
+
+    def __getitem__(self, rows: Integers) -> Floats:
+        return np.asarray(self._population.points_of(rows))
+
+    @property
+    def whole(self) -> Floats:
+        return np.asarray(self._population.points)
+
+
+def points_of(population: fa.Decisions) -> Floats | _LazyPoints:
+    """A long table's points would take more memory than all else that the solver holds."""
+    return _LazyPoints(population) if len(population) > LONG_ROWS else population.points
 
 
 class SparseRows:
@@ -31,24 +57,47 @@ class SparseRows:
     extra column, so that a product with it can add a constant.
     """
 
-    def __init__(self, points: Floats, order: Integers) -> None:
+    def __init__(self, points: Floats | _LazyPoints, order: Integers) -> None:
         n, self.dimension = points.shape
-        pilot = points[:: max(1, n // _PILOT_ROWS)].copy()
+        pilot = points[np.arange(0, n, max(1, n // _PILOT_ROWS))].copy()
         origin = np.sort(pilot.T)[:, len(pilot) // 2].copy()
         pilot -= origin
         centre = pilot.mean(axis=0)
         pilot -= centre
         radius = np.sqrt(np.square(pilot, out=pilot).sum(axis=1)).mean()
         #: The length that counts as 1 here: about the rows' mean distance from their `centre`.
-        self.unit = float(radius or np.ptp(points, axis=0).max(initial=0.0) or 1.0)
+        self.unit = float(radius or np.ptp(points[order], axis=0).max(initial=0.0) or 1.0)
         self.centre: Floats = centre / self.unit
 
-        room = n * (self.dimension + 1)  # Pages that are never written take no memory.
-        self.terms: Terms = np.zeros(n + 1, np.int64), np.empty(room, "u4"), np.empty(room, "f4")
-        _list_terms(np.ascontiguousarray(points), order, origin, 1 / self.unit, self.terms)
+        self._points, self._order, self._origin = points, order, origin
+        if n <= LONG_ROWS:
+            _ = self.terms  # Before threads ask for them.
 
     def __len__(self) -> int:
-        return len(self.terms[0]) - 1
+        return len(self._order)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """Of all the rows."""
+        points = self._points.whole if isinstance(self._points, _LazyPoints) else self._points
+        return self._listed(points, self._order)
+
+    def blocks(self, start: int, stop: int) -> Iterator[tuple[int, Terms]]:
+        """These rows in blocks, each with the position of its first. A long table keeps none."""
+        if len(self) <= LONG_ROWS:
+            starts, columns, values = self.terms
+            yield start, (starts[start : stop + 1], columns, values)
+            return
+        step = max(_BLOCK_CELLS // (self.dimension + 1), _PILOT_ROWS)
+        for top in range(start, stop, step):
+            block = self._points[self._order[top : min(top + step, stop)]]
+            yield top, self._listed(block, np.arange(len(block)))
+
+    def _listed(self, points: Floats, rows: Integers) -> Terms:
+        room = len(rows) * (self.dimension + 1)  # Pages that are never written take no memory.
+        terms = np.zeros(len(rows) + 1, np.int64), np.empty(room, "u4"), np.empty(room, "f4")
+        _list_terms(np.ascontiguousarray(points), rows, self._origin, 1 / self.unit, terms)
+        return terms
 
 
 @kernel
