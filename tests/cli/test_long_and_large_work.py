@@ -91,5 +91,6 @@ def test_points_that_leave_no_room_to_work_are_refused_before_they_are_made(tmp_
 def test_an_absurd_option_is_refused(cli, loans_csv, words):
     verb, *options = words.replace("N", str(10**9)).split()
     roles = "--group=sex", "--decision=decision", "--favorable=approved"
-    ended = cli(verb, loans_csv, *roles, *options)
+    # The fixture names the roles itself for the other verbs.
+    ended = cli(verb, loans_csv, *(roles if verb == "compare" else ()), *options)
     assert ended.exit_code == 2 and "1,000,000,000" in ended.stderr
