@@ -8,11 +8,17 @@ from typer import Argument
 import fairness_adversary as fa
 from fairness_adversary.cli.commands import OptionalReading
 from fairness_adversary.cli.flags import Keywords
+from fairness_adversary.cli.help import Help
 from fairness_adversary.cli.running import command
 from fairness_adversary.verbs.check_options import CheckOptions
 
 
-@command
+@command(
+    Help(
+        first="--plugin --kind --runs",
+        example="my-detector --plugin my_plugin.py",
+    )
+)
 def check(
     name: Annotated[str, Argument(help="A component, with options if you like.")],
     reading: OptionalReading,

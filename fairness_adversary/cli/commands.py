@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import fairness_adversary as fa
 from fairness_adversary.cli.flags import Keywords
+from fairness_adversary.cli.help import Help
 from fairness_adversary.cli.running import app, command
 from fairness_adversary.data.options import ReadingOptions
 
@@ -34,7 +35,13 @@ def _root(
     """Stress-test a fairness audit against hand-picked samples, and detect such samples."""
 
 
-@command
+@command(
+    Help(
+        first="--html --title --date --about --short --exit-code",
+        example="sample.json gap.json --html audit.html",
+        refused="",
+    )
+)
 def report(
     results: Annotated[
         list[Path],
@@ -45,7 +52,12 @@ def report(
     return fa.report(results)
 
 
-@command
+@command(
+    Help(
+        first="--plugin --details --json",
+        example="--plugin my_plugin.py",
+    )
+)
 def plugins() -> Any:
     """What is installed?"""
     return fa.plugins()

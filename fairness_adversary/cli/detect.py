@@ -8,6 +8,7 @@ from typer import Argument, Option
 import fairness_adversary as fa
 from fairness_adversary.cli.commands import Reading
 from fairness_adversary.cli.flags import Keywords
+from fairness_adversary.cli.help import COLUMNS, ROLES, Help
 from fairness_adversary.cli.running import command
 from fairness_adversary.verbs.detect.detect_options import DetectOptions
 from fairness_adversary.verbs.plan.plan_options import PlanOptions
@@ -17,7 +18,13 @@ Benchmark = Annotated[Path, Argument(help="A file with the sample that was hande
 _COUNTS = ("count", "favorable_count", "unfavorable_count")
 
 
-@command
+@command(
+    Help(
+        first=f"--reference --totals {COLUMNS} --score --metric --tolerance --html --exit-code",
+        example=f"sample.csv --reference trusted.csv {ROLES}",
+        refused="--short --weight",
+    )
+)
 def detect(
     benchmark: Benchmark,
     reading: Reading,
@@ -38,7 +45,13 @@ def detect(
     return fa.detect(shown, trusted, totals=counts, **options)
 
 
-@command
+@command(
+    Help(
+        first=f"{COLUMNS} --hidden-gap --power --reference-rows --total",
+        example=f"sample.csv {ROLES}",
+        refused="--short --weight",
+    )
+)
 def plan(file: Benchmark, reading: Reading, options: Annotated[Keywords, PlanOptions]) -> Any:
     """How many trusted rows must I demand?"""
     return fa.plan(fa.read_decisions(file, **reading), **options)

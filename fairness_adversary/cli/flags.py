@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
-from typer.core import TyperCommand
 
+from fairness_adversary.cli.help import HelpfulCommand
 from fairness_adversary.folders import anchored
 from fairness_adversary.options import Declared, declared
 
@@ -106,7 +106,7 @@ def _parameter(one: Declared) -> inspect.Parameter:
     return inspect.Parameter(one.name, _KEYWORD, default=default, annotation=Annotated[kind, flag])
 
 
-class StrictCommand(TyperCommand):
+class StrictCommand(HelpfulCommand):
     """Refuses a repeated flag that takes one value, and takes its defaults from `--config`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -145,7 +145,7 @@ def _keys(command: Any) -> dict[str, Any]:
     return {
         spelling.removeprefix("--").replace(*marks): flag
         for flag in command.params
-        if flag.param_type_name == "option" and flag.name != "config"
+        if flag.param_type_name == "option" and flag.name not in ("config", "help_all")
         for spelling in (flag.name, *flag.opts)
         for marks in (("-", "_"), ("_", "-"))
     }

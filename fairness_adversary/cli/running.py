@@ -18,6 +18,7 @@ from rich.console import Console
 import fairness_adversary as fa
 from fairness_adversary.cli.endings import BAD_INPUT, Stopped
 from fairness_adversary.cli.flags import Flags, Keywords, StrictCommand
+from fairness_adversary.cli.help import Help, HelpAll
 from fairness_adversary.cli.progress_bars import showing_progress
 from fairness_adversary.folders import anchored
 from fairness_adversary.options import Option, naming_flags
@@ -41,7 +42,9 @@ def _named_texts(entries: list[str]) -> list[tuple[str, str]]:
 class _CommonFlags:
     json: Annotated[bool, _output("Print one JSON object instead of tables.")] = False
     details: Annotated[bool, _output("Print every table, and each column's use.")] = False
-    html: Annotated[Path | None, _output("Also write a self-contained page.", writes=True)] = None
+    html: Annotated[
+        Path | None, _output("Also write a self-contained page.", metavar="FILE", writes=True)
+    ] = None
     short: Annotated[bool, _output("Put on the page only what a bias audit publishes.")] = False
     overwrite: Annotated[bool, _output("Replace a file that would otherwise be kept.")] = False
     exit_code: Annotated[bool, _output("Exit with 3 on a finding, 4 if inconclusive.")] = False
@@ -60,12 +63,16 @@ class _CoverFlags:
     ] = None
 
 
-def command(verb: Callable[..., "fa.Result"]) -> Callable[..., None]:
+def command(described: Help) -> Callable[[Callable[..., "fa.Result"]], Callable[..., None]]:
     """Make a command of a function that returns a result.
 
     A parameter declared as `Annotated[Keywords, SomeOptions]` becomes a flag for each of those
     options, and gets the ones that were given. One named `overwrite` gets that common flag.
     """
+    return lambda verb: _command(verb, described)
+
+
+def _command(verb: Callable[..., "fa.Result"], described: Help) -> Callable[..., None]:
     flags = Flags(verb, common=_CommonFlags, cover=_CoverFlags)
 
     @wraps(verb)
@@ -104,7 +111,9 @@ def command(verb: Callable[..., "fa.Result"]) -> Callable[..., None]:
             raise typer.Exit(result.exit_status)
 
     context = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
-    parameters = [context, *flags.parameters]
+    help_all = context.replace(name="help_all", default=False, annotation=HelpAll)
+    parameters = [context, *flags.parameters, help_all]
+    run.help = described  # type: ignore[attr-defined]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return app.command(cls=StrictCommand)(run)

@@ -9,6 +9,7 @@ import typer
 import fairness_adversary as fa
 from fairness_adversary.cli.commands import OptionalReading, Population, Reading
 from fairness_adversary.cli.flags import Keywords
+from fairness_adversary.cli.help import COLUMNS, ROLES, Help
 from fairness_adversary.cli.running import command
 from fairness_adversary.options import Option, flag
 from fairness_adversary.verbs.compare.compare_options import CompareOptions
@@ -24,7 +25,10 @@ class _ProgramFlags:
     """The keywords of `AuditCommand`."""
 
     audit_command: Annotated[
-        str | None, _of_program("A program to run, with {benchmark} and {reference} for the files.")
+        str | None,
+        _of_program(
+            "A program to run, with {benchmark} and {reference} for the files.", metavar="COMMAND"
+        ),
     ] = None
     fail_code: Annotated[int, _of_program("The program's exit status for a failed audit.")] = 1
     timeout: Annotated[float, _of_program("Seconds that the program may take.")] = 300
@@ -46,7 +50,14 @@ class _ProgramFlags:
     ] = None
 
 
-@command
+@command(
+    Help(
+        first=f"--audit --audit-command --audit-reads {COLUMNS} --score --metric --ratio "
+        "--size --quick --html --exit-code",
+        example=f"loans.csv --audit gate.py:audit {ROLES}",
+        refused="--short --weight",
+    )
+)
 def stress(
     population: Population,
     reading: Reading,
@@ -68,7 +79,13 @@ def stress(
     return fa.stress(table, **options)
 
 
-@command
+@command(
+    Help(
+        first=f"{COLUMNS} --score --attack --beside --plugin --reference-holds --trials --html",
+        example=f"loans.csv {ROLES} --score score",
+        refused="--short --weight",
+    )
+)
 def compare(
     population: Annotated[
         Path | None,
@@ -91,7 +108,12 @@ def compare(
     return fa.compare(table, **options)
 
 
-@command
+@command(
+    Help(
+        first="--trials --seed --html",
+        example="--html demo.html",
+    )
+)
 def demo(
     trials: Annotated[int, typer.Option(help="How many times to split the rows afresh.")] = 12,
     seed: Annotated[int, typer.Option(help="The seed, which repeats a run exactly.")] = 0,

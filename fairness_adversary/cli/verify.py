@@ -11,16 +11,24 @@ import typer
 import fairness_adversary as fa
 from fairness_adversary.cli.commands import OptionalReading
 from fairness_adversary.cli.flags import Keywords
+from fairness_adversary.cli.help import COLUMNS, ROLES, Help
 from fairness_adversary.cli.running import command
 from fairness_adversary.data.options import ReadingOptions
 from fairness_adversary.options import declared
 from fairness_adversary.verbs.verify.verify_options import DrawOptions, VerifyOptions
 
 _OF_FORMAT = ("sheet", "encoding", "header")
+_REFUSED = "--short --weight --favorable-count --unfavorable-count --decision-kind"
 _OF_GROUPS = ("group", "keep_groups", "cut", "literal")
 
 
-@command
+@command(
+    Help(
+        first=f"--id {COLUMNS} --total --totals --ratio --min-share --size --seed --out",
+        example=f"roster.csv --id id --total 4000 --out request.csv {ROLES}",
+        refused=_REFUSED,
+    )
+)
 def draw(
     roster: Annotated[
         Path, typer.Argument(help="A file with every record's id, and ideally its claims.")
@@ -61,7 +69,13 @@ def draw(
     return result
 
 
-@command
+@command(
+    Help(
+        first="--roster --request --total-source --checked-by --html --exit-code",
+        example="checked.csv --roster roster.csv --request request.csv",
+        refused=_REFUSED,
+    )
+)
 def verify(
     checked: Annotated[
         list[Path], typer.Argument(help="The files with what was found, for all rounds.")

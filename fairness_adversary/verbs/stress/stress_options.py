@@ -29,6 +29,7 @@ class StressOptions(TrialOptions):
         _of_audit(
             "file.py:function, module:function or a stock audit's name; in Python also a function "
             "or an AuditCommand. By default the stock audit four-fifths, which applies the bar.",
+            metavar="NAME",
             typed=str | None,
         ),
     ] = None
