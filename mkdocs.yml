@@ -44,13 +44,10 @@ nav:
   - Figures:
       - Attacks and distances: figures/attacks.md
       - Stress: figures/stress.md
-      - Beatable audits: figures/adaptive.md
-      - Fixes: figures/fixes.md
       - Detection: figures/detection.md
       - Draw and verify: figures/verify.md
       - Measuring a gap: figures/assess.md
-      - Amounts: figures/metrics.md
-      - Input: figures/input.md
+      - Time and memory: figures/speed.md
 
 validation:
   absolute_links: warn

@@ -1,12 +1,10 @@
 """Time and memory of `assess` on large CSV files, beside pandas and fairlearn.
 
-    python experiments/input_scale.py [time] [memory] [against=FOLDER]
+    python experiments/input_scale.py [time] [memory]
 
-Each measurement runs in a fresh process, so that its peak memory is its own. `against` times
-reading alone, here and in another checkout of the project, by turns.
+Each measurement runs in a fresh process, so that its peak memory is its own.
 """
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -22,13 +20,6 @@ from measuring import in_new_process, print_header, print_row, timed
 
 BLOCK_ROWS = 100_000
 REPEATS = 3
-TIME_READING = """
-import sys, timeit
-sys.path[:0] = [sys.argv[1], sys.argv[1] + "/plugins"]
-from fairness_adversary import read_decisions
-roles = {"group": "sex", "decision": "approved", "favorable": "yes"}
-print(min(timeit.repeat(lambda: read_decisions(sys.argv[2], **roles), number=1, repeat=5)))
-"""
 
 
 def write_loans(path: Path, rows: int) -> None:
@@ -92,16 +83,6 @@ def compare(folder: Path, rows: int, audits: list[Callable[[Path], float]], repe
         print_row(f"{rows:,}", size, audit.__name__, f"{seconds:.2f}", f"{peak:.2f}", f"{gap:.6f}")
 
 
-def compare_checkouts(folder: Path, other: str) -> None:
-    write_loans(path := folder / "loans.csv", 1_000_000)
-    times: dict[str, list[float]] = {str(Path(__file__).parent.parent): [], other: []}
-    for checkout in [*times] * REPEATS:
-        command = [sys.executable, "-c", TIME_READING, checkout, str(path)]
-        times[checkout].append(float(subprocess.check_output(command)))
-    ours, theirs = map(min, times.values())
-    print(f"Reading takes {ours:.3f} s here and {theirs:.3f} s there: ratio {ours / theirs:.2f}.")
-
-
 def main(parts: list[str]) -> None:
     print_header("rows", "file, MB", "method", "seconds", "peak, GB", "gap")
     with tempfile.TemporaryDirectory() as folder:
@@ -109,9 +90,6 @@ def main(parts: list[str]) -> None:
             compare(Path(folder), 1_000_000, [with_assess, with_fairlearn], REPEATS)
         if "memory" in parts:
             compare(Path(folder), 10_000_000, [with_assess], repeats=1)
-        for part in parts:
-            if part.startswith("against="):
-                compare_checkouts(Path(folder), part.removeprefix("against="))
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def level(runs: int) -> None:
 
 
 def power(runs: int) -> None:
-    """Where it is far from all or none. Run on another checkout, it draws the same tables."""
+    """Where it is far from all or none."""
     print_header("design", "power at 400 units, with rates of 0.6 and 0.45")
     for design in (Design("plain rows"), *DESIGNS):
         generators = map(np.random.default_rng, range(runs))

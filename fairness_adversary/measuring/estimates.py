@@ -5,6 +5,11 @@ mean gets score bounds, as in Wilson's interval, which widen towards the side of
 Bounds on two groups are recovered from each group's own (MOVER). So they keep those safeguards,
 whatever the metric.
 
+With units, the one hit that Clopper and Pearson add to the sample becomes one whole unit of hits,
+as heavy as those that the variance comes from. So a bound allows for a kind of person that the
+sample missed. The variance of a unit with two groups counts twice, which covers any link between
+its parts.
+
 References
 ----------
 Clopper and Pearson (1934). The use of confidence or fiducial limits illustrated in the case of the

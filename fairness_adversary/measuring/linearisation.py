@@ -11,6 +11,9 @@ A function with a kink, such as `abs` or `min`, is not smooth, and no estimate o
 (Hirano and Porter 2012, "Impossibility results for nondifferentiable functionals"). So each cell's
 function is also probed over the range that chance could move it. Where that secant disagrees with
 the tangent, the variance and the allowance for bias grow.
+
+Within strata, the jackknife first removes each stratum's bias. The test and the bounds allow for
+half as much bias again.
 """
 
 from __future__ import annotations

@@ -9,6 +9,10 @@ smooth function of the score. Rao's score test then asks whether a jump is missi
 Rows with one score may be one kind of person, as in a tree's leaf, with a mix of their own. The
 variance allows for that, as Lee and Card's does.
 
+Coarse scores need a wide window. There only a jump against the trend counts, since a steep climb
+looks like a jump along it. If the reference has enough scores, or shows a jump itself, rows are
+shuffled between the tables instead.
+
 References
 ----------
 Lee and Card (2008). Regression discontinuity inference with specification error. *Journal of

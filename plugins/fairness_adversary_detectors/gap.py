@@ -4,6 +4,10 @@ It is a studentized permutation test of a difference in differences: whether eac
 much from the reference to the benchmark. Rows are shuffled between the tables within each group, so
 the groups' shares of the tables are no evidence.
 
+People are shuffled whole. With strata there are two tests, with half of the risk each: one on all
+rows, and one that adds up the strata's statistics, so that opposite forgeries cannot cancel. A
+metric that is no rate or mean is compared by its bounds, which is more cautious.
+
 References
 ----------
 Chung and Romano (2013). Exact and asymptotically robust permutation tests. *Annals of Statistics*

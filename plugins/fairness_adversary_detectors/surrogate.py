@@ -5,6 +5,9 @@ those that it declines in another. A model of the decision measures just that.
 
 The model is cross-fitted, so that no row is scored by a model that has seen it.
 
+A careful forger keeps each column's average right. So the boosted model mostly tests the part of
+its predictions that a straight line does not explain.
+
 References
 ----------
 Chernozhukov and others (2018). Double/debiased machine learning for treatment and structural

@@ -4,6 +4,14 @@ A unit's residual is its hits minus what its stratum's rate would give it. A gro
 sum of its residuals, and the statistic is the scores' squared length in units of their covariance.
 For independent rows that is Cochran, Mantel and Haenszel's statistic.
 
+The p-value is the larger of two. Shuffling whole units is exact if the groups' units are alike. The
+chi-squared distribution holds even if one group's units are larger or more unevenly weighted, and
+takes the more cautious of each group's own variance and a pooled one. It stands alone for very many
+units or groups, and where a unit lies in two groups or strata.
+
+Skewed amounts make a small group's mean come out low and look steady at once. So its variance is
+raised to what it would be at the common mean, going by its own third moment.
+
 References
 ----------
 Mantel and Haenszel (1959). Statistical aspects of the analysis of data from retrospective studies

@@ -7,6 +7,10 @@ A test of several groups at once shows that some differ, and not which. There a 
 its own bounds part it too, at a risk that all the pairs share. These are Fisher's protected
 comparisons, with Bonferroni's correction.
 
+A miss that is shown leads before one that chance could account for. Then the whole table comes
+before a stratum or a subgroup, and one column before an intersection. Among the rest, the pair that
+lies the most margins of error beyond its limit leads.
+
 References
 ----------
 Hochberg and Tamhane (1987). *Multiple Comparison Procedures*. Wiley.

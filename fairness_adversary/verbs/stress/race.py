@@ -8,6 +8,10 @@ that could have been tried, so it holds for whichever of them is then called the
 That is cautious. So the worst attack may get fresh trials, which had no part in picking it. Their
 number is fixed before the first of them, and so the usual exact bound holds for them.
 
+The upper end needs no such allowance. It is too low only if one particular attack fell under its
+own bound: the first whose true rate is beyond the upper end for nine passes in ten, or else the
+strongest.
+
 References
 ----------
 Clopper and Pearson (1934). The use of confidence or fiducial limits illustrated in the case of the
