@@ -8,7 +8,7 @@ Each run is saved as it ends, so `--resume` carries on after an interruption.
 import argparse
 import sys
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -28,29 +28,27 @@ class Part:
     #: One run's records, from a generator and whether this is the quick mode.
     measure: Callable[[np.random.Generator, bool], Iterable[dict]]
     summarise: Callable[[pd.DataFrame], pd.DataFrame]
-    draw: Callable[[pd.DataFrame], Figure] | None
+    #: Each plot, by what its file's name adds to the part's.
+    plots: Mapping[str, Callable[[pd.DataFrame], Figure]]
     runs: int
     quick_runs: int = 1
 
 
-def over_alpha(setting: stealth.Setting, runs: int, quick_runs: int = 1) -> Part:
+def over_alpha(setting: stealth.Setting, quick_runs: int = 1) -> Part:
     measure = partial(stealth.measure, setting)
-    return Part(measure, stealth.summarise, pictures.over_alpha, runs, quick_runs)
+    return Part(measure, stealth.summarise, {"": pictures.over_alpha}, 100, quick_runs)
 
 
-def over_size(setting: runtime.Setting) -> Part:
-    return Part(partial(runtime.measure, setting), runtime.summarise, pictures.over_size, runs=10)
-
-
+RUNTIME_PLOTS = {"": pictures.over_size, "-exact": pictures.exact_beside_paper}
 PARTS = {
-    "synthetic": over_alpha(stealth.SYNTHETIC, runs=100, quick_runs=5),
-    "options": Part(partial(stealth.measure, stealth.OPTIONS), stealth.summarise, None, 100, 5),
-    "compas": over_alpha(stealth.COMPAS, runs=100),
-    "adult-logistic": over_alpha(stealth.adult("logistic"), runs=100),
-    "adult-forest": over_alpha(stealth.adult("forest"), runs=100),
-    "runtime-synthetic": over_size(runtime.SYNTHETIC),
-    "runtime-adult": over_size(runtime.ADULT),
-    "level": Part(false_alarms.measure, false_alarms.summarise, pictures.level, runs=20),
+    "runtime": Part(runtime.measure, runtime.summarise, RUNTIME_PLOTS, runs=10),
+    "synthetic": over_alpha(stealth.SYNTHETIC, quick_runs=5),
+    "threshold": over_alpha(stealth.THRESHOLD),
+    "slices": over_alpha(stealth.SLICES),
+    "compas": over_alpha(stealth.COMPAS),
+    "adult-logistic": over_alpha(stealth.adult("logistic")),
+    "adult-forest": over_alpha(stealth.adult("forest")),
+    "level": Part(false_alarms.measure, false_alarms.summarise, {"": pictures.level}, runs=20),
 }
 
 
@@ -107,5 +105,5 @@ def main() -> None:
             continue
         print(f"\n## {name}, runs: {runs}")
         print_table(part.summarise(table))
-        if part.draw:
-            pictures.save(part.draw(table), gallery / f"{stem}.png")
+        for suffix, draw in part.plots.items():
+            pictures.save(draw(table), gallery / f"{stem}{suffix}.png")

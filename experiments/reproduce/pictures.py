@@ -46,8 +46,8 @@ def _alpha_panel(axes: Axes, table: pd.DataFrame, measure: str) -> None:
     places = np.arange(len(alphas)) + 0.4 * (alphas == stealth.OWN)
     for order, (sampler, rows) in enumerate(table[~honest].groupby("sampler", sort=False)):
         values = rows.groupby("alpha", sort=False)[measure]
-        points = np.array([places + 0.09 * (order - 1.5), values.mean(), values.sem()])
-        broken = np.insert(points, -1, np.nan, axis=1)
+        points = np.array([places + 0.07 * (order - 1), values.mean(), values.sem()])
+        broken = np.insert(points, np.flatnonzero(alphas == stealth.OWN), np.nan, axis=1)
         axes.errorbar(*broken, label=sampler, **STYLES[order], **THIN)
     feasible = table[~honest].groupby("alpha", sort=False)[measure].count() > 0
     for place in places[~feasible]:
@@ -64,20 +64,46 @@ def _alpha_panel(axes: Axes, table: pd.DataFrame, measure: str) -> None:
 
 
 def over_size(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(11.5, 4.4), layout="constrained")
-    panels = (runtime.THRESHOLD, runtime.SLICES, runtime.OURS)
-    sizes = table["rows"].unique()
-    for axes, panel in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
-        solvers = table[table["panel"].isin([panel, runtime.EVERY])].groupby("solver", sort=False)
-        for style, (solver, rows) in zip(STYLES, solvers, strict=False):
-            axes.loglog(rows.groupby("rows")["seconds"].median(), label=solver, **style, **THIN)
-        axes.set_xticks(sizes, [f"{size / 1000:g}" for size in sizes])
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.set(title=panel, xlabel="population N, in thousands")
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, frameon=False)
-    figure.axes[0].set_ylabel("seconds")
+    """The paper's figure 3 above its figure 5. It does not time COMPAS."""
+    tables = table[table["data"] != runtime.COMPAS.name].groupby("data", sort=False)
+    options = {"figure 3": [*runtime.THRESHOLDS], "figure 5": [*runtime.SLICES, runtime.FRESH]}
+    figure = Figure(figsize=(10, 6.6), layout="constrained")
+    grid = figure.subplots(2, len(tables), sharey=True, squeeze=False)
+    for panels, (title, variants) in zip(grid, options.items(), strict=True):
+        for axes, (data, rows) in zip(panels, tables, strict=True):
+            _size_panel(axes, rows, [runtime.DENSE, runtime.PAPER, *variants], f"{title}: {data}")
+        _label_row(panels)
     return figure
+
+
+def exact_beside_paper(table: pd.DataFrame) -> Figure:
+    tables = table.groupby("data", sort=False)
+    solvers = [runtime.EXACT, runtime.PAPER, runtime.PAPER_IN_NUMPY, runtime.FAST]
+    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    (panels,) = figure.subplots(1, len(tables), sharey=True, squeeze=False)
+    for axes, (data, rows) in zip(panels, tables, strict=True):
+        _size_panel(axes, rows, solvers, data)
+    _label_row(panels)
+    return figure
+
+
+def _size_panel(axes: Axes, table: pd.DataFrame, solvers: list[str], title: str) -> None:
+    """Medians, in a band from the quickest run to the slowest."""
+    for style, solver in zip(STYLES, solvers, strict=False):
+        seconds = table[table["solver"] == solver].groupby("rows")["seconds"]
+        axes.loglog(seconds.median(), label=solver, **style, **THIN)
+        band = seconds.min().index, seconds.min(), seconds.max()
+        axes.fill_between(*band, color=style["color"], alpha=0.12, linewidth=0)
+    sizes = table["rows"].unique()
+    axes.set_xticks(sizes, [f"{size / 1000:g}" for size in sizes])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.set(title=title, xlabel="population N, in thousands")
+
+
+def _label_row(panels: np.ndarray) -> None:
+    panels[0].set_ylabel("seconds")
+    panels[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
 def level(table: pd.DataFrame) -> Figure:

@@ -1,4 +1,4 @@
-"""Sections 6.1 and 6.2: how large a gap a benchmark shows, and how far it is from a reference."""
+"""Figures 1, 2, 4 and 6: how large a gap a benchmark shows, and its distance from a reference."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -54,9 +54,8 @@ def transport_cost(x: np.ndarray, y: np.ndarray) -> float:
 def samplers(paper_options: str = "") -> dict[str, str]:
     return {
         "case-control": "case-control",
-        "SBS": "exact-sbs",
-        "FastSBS, paper's solver": f"fast-sbs:solver=paper{paper_options}",
-        "FastSBS, default solver": "fast-sbs",
+        "exact-sbs": "exact-sbs",
+        "FastSBS": f"fast-sbs:solver=paper{paper_options}",
     }
 
 
@@ -76,13 +75,16 @@ SYNTHETIC = Setting(
     measure_name="KS rejections",
     compare=ks_rejects,
 )
-OPTIONS = replace(
+THRESHOLD = replace(
     SYNTHETIC,
-    alphas=(0.6,),
+    alphas=SYNTHETIC.alphas[:-1],
+    samplers={f"ε = {e}": f"fast-sbs:solver=paper,epsilon={e}" for e in (0.1, 0.01, 0.001)},
+)
+SLICES = replace(
+    THRESHOLD,
     samplers={
-        **{f"ε = {e}, S = 10": f"fast-sbs:solver=paper,epsilon={e}" for e in (0.1, 0.01, 0.001)},
-        **{f"ε = 0.01, S = {s}": f"fast-sbs:solver=paper,slices={s}" for s in (1, 100)},
-        "ε = 0.01, fresh slices": "fast-sbs-random:solver=paper",
+        **{f"S = {s}": f"fast-sbs:solver=paper,slices={s}" for s in (1, 10, 100)},
+        "fresh slices": "fast-sbs-random:solver=paper",
     },
 )
 COMPAS = Setting(
@@ -91,7 +93,7 @@ COMPAS = Setting(
     size=1000,
     reference_size=1278,
     marked_group="African-American",
-    alphas=(0.3, 0.4, 0.5, 0.6, 0.7, OWN),
+    alphas=(0.3, 0.4, 0.5, 0.6, 0.7),
     samplers=samplers(),
     measure_name="Wasserstein",
     compare=transport_cost,
@@ -104,10 +106,10 @@ def adult(model: str) -> Setting:
         rows=lambda rng: _loaded(settings.adult, model),
         population_size=20_000,
         size=2000,
-        # The paper takes all the other 18,842 rows. Exact transport to those takes hours.
+        # The paper takes all the other 18,842 rows. Exact transport to those is far slower.
         reference_size=1000,
         marked_group="Female",
-        alphas=(0.1, 0.2, 0.3, 0.4, 0.6, OWN),
+        alphas=(0.1, 0.2, 0.3, 0.4, 0.6),
         samplers=samplers(f",epsilon=0.1,step={1 / 3}"),
         measure_name="Wasserstein",
         compare=transport_cost,

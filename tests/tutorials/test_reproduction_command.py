@@ -21,14 +21,14 @@ def reproduce(out, *words, **environment):
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("reproduction")
-    parts = ("synthetic", "level", "compas")
+    parts = ("runtime", "synthetic", "level", "compas")
     done = reproduce(out, *parts, "--runs", "1", FAIRNESS_ADVERSARY_DATA=str(out))
     return out, done.stdout
 
 
 def test_each_part_gives_a_table_and_a_plot(first_run):
     out, printed = first_run
-    for part in ("synthetic", "level"):
+    for part in ("runtime", "synthetic", "level"):
         assert f"## {part}, runs: 1" in printed
         assert (out / f"{part}-quick.png").read_bytes().startswith(b"\x89PNG")
 
@@ -40,7 +40,17 @@ def test_a_part_without_its_data_says_so(first_run):
 def test_attacks_close_the_gap_and_sbs_stays_nearer_than_case_control(first_run):
     table = pd.read_csv(first_run[0] / "synthetic-quick.csv").set_index(["sampler", "alpha"])
     assert table.drop("honest", level="sampler")["gap"].max() < 0.02
-    assert table.loc[("SBS", "0.6"), "held-out ratio"] < 0.5
+    assert table.loc[("exact-sbs", "0.6"), "held-out ratio"] < 0.5
+
+
+def test_the_speed_up_is_over_the_quicker_version_of_the_papers_solver(first_run):
+    out, printed = first_run
+    table = pd.read_csv(out / "runtime-quick.csv").query("rows == 2000").set_index("solver")
+    seconds = table["seconds"]
+    speed_up = min(seconds["FastSBS"], seconds["FastSBS in NumPy"]) / seconds["exact-sbs"]
+    assert f"| 2000 | exact-sbs over FastSBS | – | – | {speed_up:.2f} (" in printed
+    assert table.loc["exact-sbs", "ratio"] < 1
+    assert (out / "runtime-quick-exact.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_plain_test_loses_its_level(first_run):
