@@ -15,7 +15,7 @@ from PIL import Image
 import fairness_adversary as fa
 
 TARGET = Path(__file__).parent.parent / "docs" / "images" / "report.png"
-WIDTH, HEIGHT, SCALE = 948, 1400, 1.5
+WIDTH, HEIGHT, SCALE = 948, 1325, 1.5
 OFFLINE = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
