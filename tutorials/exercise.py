@@ -1,4 +1,4 @@
-"""Deals the files of the blind exercise in tutorial 2.
+"""Deals the files of the blind exercise in tutorial 1.
 
 python exercise.py FOLDER deals a new hand. The answers go to FOLDER/answers.json.
 """
