@@ -134,6 +134,12 @@ def test_more_slices_make_a_stealthier_forgery(run):
     by_columns, held_out = left["by_columns"], left["held_out"]
     assert relative(by_columns, left["columns"]) < 0.5
     assert relative(by_columns, held_out) > 0.8
+    women, married = (left["people"]["sex"] == "Female").to_numpy(), left["people"]["married"]
+    true, missed, kept = (
+        np.average(married, weights=women * chances)
+        for chances in (left["honest"], by_columns, ours)
+    )
+    assert missed - true > 3 * abs(kept - true)
 
 
 @pytest.mark.slow
@@ -192,7 +198,7 @@ def test_the_gate_is_fooled_until_it_is_fixed(run):
 def test_a_false_roster_is_confirmed_only_if_the_seed_is_known(run):
     left = run(5)
     first, result, budget = left["first"], left["result"], left["budget"]
-    assert left["request"].size < 0.75 * left["cost"].default_size
+    assert left["request"].size < 0.5 * left["cost"].default_size
     assert (first.verdict, len(first.withheld)) == ("inconclusive", 3)
     assert (result.verdict, result.seed) == ("confirmed", first.seed)
     assert first.requested_rows < result.requested_rows <= budget
