@@ -11,7 +11,8 @@ from fairness_adversary.annotations import signature_of
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.loading import KINDS, Entry, Registry, load_registry
 from fairness_adversary.host.sources import SourceFile
-from fairness_adversary.host.specs import configure, split_spec
+from fairness_adversary.host.specs import configure, name_in, options_in
+from fairness_adversary.options import flags_in_use
 
 _files: ContextVar[tuple[SourceFile, ...]] = ContextVar("plugin_files", default=())
 
@@ -69,13 +70,12 @@ def resolve(kind: str, spec: Any) -> Entry:
     known = entries_of_kind(kind)
     if not isinstance(spec, str):
         return _entry_for_object(kind, spec, known)
-    name, options = split_spec(spec)
-    if name not in known:
+    if (name := name_in(spec)) not in known:
         samplers = entries_of_kind("sampler") if kind == "attack" else {}
         raise InputError(_unknown(kind, name, [*samplers, *known]))
     entry = known[name]
     try:
-        return Entry(kind, spec, entry.plugin, configure(entry.component, options))
+        return Entry(kind, spec, entry.plugin, configure(entry.component, options_in(spec)))
     except InputError as error:
         raise InputError(f"For the {entry}: {error}") from error
 
@@ -93,7 +93,7 @@ def resolve_each(kind: str, specs: Any) -> list[Entry]:
 def _is_sampler(spec: Any) -> bool:
     """Wherever an attack is asked for, a sampler will do. An attack has a parameter `goal`."""
     if isinstance(spec, str):
-        return split_spec(spec)[0] in entries_of_kind("sampler")
+        return name_in(spec) in entries_of_kind("sampler")
     return not callable(spec) or "goal" not in signature_of(spec).parameters
 
 
@@ -111,6 +111,11 @@ def _entry_for_object(kind: str, component: Any, known: dict[str, Entry]) -> Ent
     return Entry(kind, getattr(component, "__name__", name), None, component)
 
 
+def how_to_load() -> str:
+    loader = "--plugin" if flags_in_use() else "use_plugins"
+    return f"If it is in a file of your own, load that with {loader}."
+
+
 def _unknown(kind: str, name: str, names: list[str]) -> str:
     message = f"There is no {kind} {name!r}."
     if close := difflib.get_close_matches(name, names, n=1):
@@ -118,6 +123,7 @@ def _unknown(kind: str, name: str, names: list[str]) -> str:
     plain = [known for known in names if "." not in known]
     message += f" Installed: {', '.join(plain) or 'none'}"
     message += ", and the toolkits' own, which `plugins` lists." if plain != names else "."
+    message += f" {how_to_load()}"
     for plugin, why in registry().failures.items():
         message += f" Plugin {plugin!r} did not load: {why}"
     return message

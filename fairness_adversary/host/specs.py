@@ -13,15 +13,18 @@ from fairness_adversary.annotations import annotations_of
 from fairness_adversary.errors import InputError
 
 
-def split_spec(spec: str) -> tuple[str, dict[str, str]]:
-    name, _, listed = spec.partition(":")
+def name_in(spec: str) -> str:
+    return spec.partition(":")[0].strip()
+
+
+def options_in(spec: str) -> dict[str, str]:
     options = {}
-    for item in filter(str.strip, listed.split(",")):
+    for item in filter(str.strip, spec.partition(":")[2].split(",")):
         option, equals, value = item.partition("=")
         if not equals:
             raise InputError(f"In {spec!r}, write each option as option=value; got {item!r}.")
         options[option.strip().replace("-", "_")] = value.strip()
-    return name.strip(), options
+    return options
 
 
 def options_of(component: object) -> dict[str, Any]:

@@ -29,6 +29,11 @@ _ROLES = {
 #: For a detector, counts are expanded into at most 250,000 rows, or else sampled down to 50,000.
 _MOST_EXPANDED, SAMPLED_ROWS = 250_000, 50_000
 
+_CHOOSE_ANOTHER = (
+    "Choose one that can, such as the default. Your own function takes weights if it has a "
+    "parameter sample_weight."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -55,7 +60,7 @@ class Design:
         readers: Mapping[str, Collection[str]],
         *,
         thinning: np.random.Generator | None = None,
-        advice: str = "Choose one that can, such as the default.",
+        advice: str = _CHOOSE_ANOTHER,
     ) -> Decisions:
         """The table in a form that all its readers take rightly, or a refusal that names one.
 

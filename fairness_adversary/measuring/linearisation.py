@@ -265,7 +265,16 @@ class SmoothMetric(LinearisedMetric):
         return Linearisation(np.where(is_defined, values, np.nan), found, extremes, moved)
 
     def _terms(self, rows: Any) -> Floats:
-        terms = np.array(np.broadcast_arrays(*self.terms(rows)), dtype=float)
+        try:
+            terms = np.array(np.broadcast_arrays(*self.terms(rows)), dtype=float)
+        except TypeError as error:  # As arithmetic on None raises.
+            columns = "decision", "truth", "value", "true_value", "score"
+            absent = (name for name in columns if getattr(rows, name, None) is None)
+            raise InputError(
+                f"The metric's terms cannot be worked out on this table, which has no "
+                f"{' or '.join(absent)}. Yes-or-no decisions are in `decision`, and amounts and "
+                "classes in `value`."
+            ) from error
         if terms.ndim != 2 or terms.shape[1] != len(rows.group):
             raise InputError("A metric's terms are a few arrays, each with a number for every row.")
         return terms

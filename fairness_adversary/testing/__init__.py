@@ -12,12 +12,12 @@ from typing import Any
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.loading import KINDS, Entry
-from fairness_adversary.host.registry import entries_of_kind, resolve
-from fairness_adversary.host.specs import split_spec
+from fairness_adversary.host.registry import entries_of_kind, how_to_load, resolve
+from fairness_adversary.host.specs import name_in
 from fairness_adversary.host.toolkits import to_decisions
 from fairness_adversary.measuring.design import Design
 from fairness_adversary.notes import Note
-from fairness_adversary.options import flags_in_use, recorded, takes
+from fairness_adversary.options import recorded, takes
 from fairness_adversary.progress import listening, track
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.testing.cases import Cases
@@ -46,12 +46,14 @@ def check(component: Any, options: CheckOptions) -> CheckResult:
     """
     seeds, checks, notes, own = Seeds.from_rng(options.rng), [], [], None
     given = None if options.table is None else to_decisions(options.table)
+    entries = _entries(component, options.kind)
     if given is not None:
-        reader = {"A check": ("within",)}
+        are_metrics = all(entry.kind == "metric" for entry in entries)
+        reader = {"A check": ("within", *["weight"] * are_metrics)}
         own = Design(given).prepared(
             reader, thinning=seeds.stream("rows"), advice="Leave them out."
         )
-    for entry in _entries(component, options.kind):
+    for entry in entries:
         contract = contract_of(entry, options.runs, seeds, Cases(own))
         with track(f"Checking {entry.name}", len(contract)) as advance, listening(None):
             for name, run in contract.items():
@@ -100,18 +102,17 @@ def _entries(component: Any, kind: str | None) -> list[Entry]:
         return [resolve(kind, component)]
     if not isinstance(component, str):
         raise InputError(f"Say which kind of component this is: {', '.join(KINDS)}.")
-    kinds = [kind for kind in KINDS if split_spec(component)[0] in entries_of_kind(kind)]
+    kinds = [kind for kind in KINDS if name_in(component) in entries_of_kind(kind)]
     if not kinds:
         raise InputError(
-            f"No component is called {component!r}. `plugins` lists them all. If it is in a file "
-            f"of your own, load that with {'--plugin' if flags_in_use() else 'use_plugins'}."
+            f"No component is called {component!r}. `plugins` lists them all. {how_to_load()}"
         )
     return [resolve(kind, component) for kind in kinds]
 
 
 def _failure(error: BaseException, *, quoting: bool = True) -> str:
     """A failed check's own words, or the exception that began it all, with its place."""
-    while error.__cause__ is not None:
+    while error.__cause__ is not None and error.__cause__.__traceback__ is not None:
         error = error.__cause__
     if isinstance(error, BrokenContract):
         return str(error)

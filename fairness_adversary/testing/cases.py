@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from fairness_adversary.host.toolkits import metric_and_table
 from fairness_adversary.measuring.outcomes import require_column
 
 _OWN_ROWS = 1000
+_ROLES: dict[str, Any] = {role: role for role in ("group", "decision", "truth", "score")}
 
 
 def table(rows: int, rng: np.random.Generator, *, bias: float = 0.0, groups: int = 2) -> Decisions:
@@ -32,9 +34,22 @@ def table(rows: int, rng: np.random.Generator, *, bias: float = 0.0, groups: int
             "decision": (score > 0.5).astype(int),
         }
     )
-    return Decisions.from_frame(
-        frame, group="group", decision="decision", truth="truth", score="score"
-    )
+    return Decisions.from_frame(frame, **_ROLES)
+
+
+def as_amounts(rows: Decisions) -> Decisions:
+    """A generated table, with pay in place of its decisions and its truth."""
+    frame = rows.to_frame()
+    pay = {"decision": 900 * np.exp(frame["score"]), "truth": 1500 * np.exp(frame["merit"] / 4)}
+    return Decisions.from_frame(frame.assign(**pay), **_ROLES)
+
+
+def weighted_and_repeated(rows: Decisions) -> tuple[Decisions, Decisions]:
+    """Two forms of a generated table in which some rows count three times."""
+    frame = rows.to_frame()
+    times = np.where(frame["merit"] > 0.3, 3, 1)
+    weighted = Decisions.from_frame(frame.assign(times=times), **_ROLES, weight="times")
+    return weighted, rows.take(np.repeat(np.arange(len(rows)), times))
 
 
 def blatant_pair(rng: np.random.Generator) -> tuple[Decisions, Decisions]:

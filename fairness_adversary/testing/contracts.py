@@ -2,12 +2,14 @@
 
 import pickle
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fairness_adversary.data import Decisions
+from fairness_adversary.errors import InputError
 from fairness_adversary.forging.attacks import Forged, carry_out, propose
 from fairness_adversary.forging.goal import Goal, Rehearsal
 from fairness_adversary.forging.quota import Quota, honest_quota, make_quota
@@ -211,8 +213,27 @@ def _metric(entry: Entry, runs: int, seeds: Seeds, tables: Cases) -> Contract:
         parts = parts_of(metric_and_table(entry.component, table)[0].component).values()
         return [estimate.value for part in parts for estimate in part.estimates(table)]
 
+    def generated() -> Decisions:
+        """Of yes-or-no decisions, or of amounts if the metric cannot read those."""
+        table = _GENERATED.ordinary(400, seeds.stream("table"))
+        with suppress(InputError):
+            if None not in values(table):
+                return table
+        return cases.as_amounts(table)
+
     def make() -> tuple[Decisions]:
-        return (tables.ordinary(400, seeds.stream("table")),)
+        return (generated() if tables.own is None else tables.ordinary(400, seeds.stream("table")),)
+
+    def weighs() -> str:
+        weighted, repeated = cases.weighted_and_repeated(generated())
+        try:
+            found = values(weighted)
+        except InputError as refusal:
+            return f"It refuses them. {refusal}"
+        # A median may fall on the next row.
+        is_same = np.allclose(found, values(repeated), rtol=0.01)  # type: ignore[arg-type]
+        _require(is_same, "A row of weight 3 does not count as three rows do.")
+        return ""
 
     def defined() -> str:
         (table,) = make()
@@ -221,7 +242,8 @@ def _metric(entry: Entry, runs: int, seeds: Seeds, tables: Cases) -> Contract:
         _require(np.allclose(forwards, backwards), "It depends on the rows' order.")  # type: ignore[arg-type]
         return ""
 
-    return _common(make, values) | {"defined, in any row order": defined}
+    checks = {"defined, in any row order": defined}
+    return _common(make, values) | checks | ({} if tables.own else {"weights honoured": weighs})
 
 
 def _audit(entry: Entry, runs: int, seeds: Seeds, tables: Cases) -> Contract:

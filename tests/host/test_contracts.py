@@ -115,3 +115,44 @@ def test_a_misspelt_trait_is_named(name, meant):
     assert first_check().outcome == "passed"
     setattr(detector, name, ())
     assert repr(name) in first_check().detail and repr(meant) in first_check().detail
+
+
+THEIL = fa.SmoothMetric(
+    lambda rows: (1, rows.value, rows.value * np.log(rows.value)),
+    lambda n, total, weighted_logs: weighted_logs / total - np.log(total / n),
+    inputs=("decision",),
+)
+
+
+def test_a_metric_of_amounts_is_checked_on_amounts():
+    assert testing.check(THEIL, kind="metric", rng=0).outcome == "kept"
+
+
+def test_a_metric_of_amounts_is_refused_on_yes_or_no_decisions():
+    table = fa.Decisions.from_arrays(group=[*"ab"] * 50, decision=[True, True, False, False] * 25)
+    with pytest.raises(fa.InputError, match="`value`"):
+        fa.assess(table, metric=THEIL, rng=0)
+    assert testing.check(THEIL, kind="metric", table=table, rng=0).outcome == "broken"
+
+
+def test_a_metric_is_checked_on_a_weighted_table():
+    rng = np.random.default_rng(0)
+    columns = {"decision": rng.lognormal(size=200), "weight": rng.uniform(1, 3, 200)}
+    table = fa.Decisions.from_arrays(group=[*"ab"] * 100, **columns)
+    assert testing.check(THEIL, kind="metric", table=table, rng=0).outcome == "kept"
+
+
+@pytest.mark.parametrize("heeds", [True, False])
+def test_a_metric_that_takes_weights_must_heed_them(heeds):
+    def mean_score(y_true, y_score, sample_weight=None):
+        return np.average(y_score, weights=sample_weight if heeds else None)
+
+    result = testing.check(mean_score, kind="metric", rng=0)
+    failed = [c.name for c in result.checks if c.outcome == "failed"]
+    assert failed == ([] if heeds else ["weights honoured"])
+
+
+@pytest.mark.parametrize("spec", ["theil", "mine.py:theil"])
+def test_a_metric_that_is_not_loaded_points_to_the_loader(spec):
+    with pytest.raises(fa.InputError, match="use_plugins"):
+        fa.find_component("metric", spec)

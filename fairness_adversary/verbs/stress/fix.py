@@ -15,6 +15,9 @@ from fairness_adversary.verbs.stress.command import AuditCommand
 
 #: The most records that the advised draw looks up.
 _MOST_CHECKED = 5_000
+_DEFINE_THE_PROGRAM = """\
+# First define your program: audit = fa.AuditCommand("its command", reads="its fixed path, if any")
+# Save all this as hardened.py, and test it with --audit hardened.py:hardened."""
 _OF_COUNTS = ("count", "favorable_count", "unfavorable_count")
 #: The inputs of an audit that are no toolkit's own.
 _PLAIN_INPUTS = ("frame", "arrays", "roster")
@@ -63,10 +66,10 @@ def source_of(options: Mapping[str, Any], auditor: Auditor, stock: str | None) -
         written["metric"] = "metric,"
     elif metric is not None:
         written["metric"] = "metric,  # The one that you gave to stress."
-    first = "audit,"
-    if stock or isinstance(auditor.function, AuditCommand):
+    first = f"{stock!r}," if stock else "audit,"
+    if isinstance(auditor.function, AuditCommand):
         # A command line may hold a password, so it is not written out.
-        first = f"{stock!r}," if stock else "audit,  # Your program, as an fa.AuditCommand."
+        imports += ["", _DEFINE_THE_PROGRAM]
     arguments = (f"    {one}" for one in (first, *map("=".join, written.items())))
     return "\n".join([*imports, "", "hardened = fa.harden(", *arguments, ")\n"])
 

@@ -86,8 +86,8 @@ def _sweep(run: StressRun) -> None:
     best = max(run.attack_set.fixed, key=lambda plan: run.race.arm(plan).passes)
     run.swept = [hiding(best.sampler, share, run.true.gap) for share in SWEPT_SHARES]
     if run.always_sweeps:
-        run.race.run("Sweep", run.swept)
-    _finish(run, "Sweep", run.swept)
+        run.race.run("Hiding a part of the gap", run.swept)
+    _finish(run, "Hiding a part of the gap", run.swept)
 
 
 def _find_what_is_compared(run: StressRun) -> None:
