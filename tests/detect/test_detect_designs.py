@@ -223,3 +223,11 @@ def test_an_all_clear_states_its_worst_case():
     lowest = sums["sum"] / (sums["size"] + 4 - blank.sum())
     assert result.worst_gap == pytest.approx(max(highest.a - lowest.b, highest.b - lowest.a))
     assert (result.verdict, "table_blanks" in result.codes) == ("consistent", True)
+
+
+@pytest.mark.parametrize("within", [None, "housing"])
+def test_the_picture_says_when_it_pools_the_strata(within):
+    roles = {"group": "sex", "decision": "decision", "favorable": "approved", "within": within}
+    tables = [fa.Decisions.from_frame(fa.lending_table(600, rng=n), **roles) for n in (0, 1)]
+    first = fa.detect(*tables, detectors=["gap"], rng=0).document.blocks[0]
+    assert ("pooled" in first.title) == (within is not None)

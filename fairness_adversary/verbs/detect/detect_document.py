@@ -274,8 +274,10 @@ def _groups(
             "If the benchmark is a random sample, each group's two marks should lie close "
             "together, with lines that mostly overlap."
         )
+    if is_pooled := bool(result.provenance.options.get("within")):
+        guide += " The headline's gaps are within strata, and can differ from those between these."
     return Table(
-        f"By group: {spoken(metric)}",
+        f"By group{', with the strata pooled' * is_pooled}: {spoken(metric)}",
         list(compress(headers, columns)),
         rows,
         [
