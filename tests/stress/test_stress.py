@@ -36,7 +36,8 @@ def test_a_default_run_stops_at_the_first_attack_that_passes_and_advises_a_remed
         ("honest", 0),
         ("case-control", 8),
     ]
-    assert (result.outcome, len(calls), result.audit_calls) == ("fooled", 24, None)
+    # The table has a truth, so two probes of four calls ask whether the audit compares errors.
+    assert (result.outcome, len(calls), result.audit_calls) == ("fooled", 3 * 8 + 2 * 4, None)
     assert result.arms[1].interval == pytest.approx(stats.binomtest(0, 8).proportion_ci())
     assert result.sweep.largest_concealed_gap == pytest.approx(result.true_gap, abs=0.01)
     (remedy,) = (remedy for remedy in result.remedies if remedy.recommended)

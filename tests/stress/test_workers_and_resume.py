@@ -211,6 +211,12 @@ def test_the_command_gives_all_cores_to_a_long_run_of_a_stock_audit_alone(
     short = cli(*words).stdout
     assert set(callers(log)) == {str(os.getpid())}
     monkeypatch.setattr(workers, "_SECONDS_ALONE", 0)
+    # Workers take over once they have started, which a run this short need not outlast.
+    made, is_ready = workers._Workers, False
+    monkeypatch.setattr(workers, "_Workers", lambda run, are_ready: made(run, lambda: is_ready))
+    assert cli(*words).stdout == short
+    assert set(callers(log)) == {str(os.getpid())}
+    is_ready = True
     assert (spread := cli(*words).stdout) == short
     assert len(set(callers(log)) - {str(os.getpid())}) == 2
     assert cli(*words, "--jobs", 1).stdout == spread
