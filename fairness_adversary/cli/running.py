@@ -83,7 +83,7 @@ def _command(verb: Callable[..., "fa.Result"], described: Help) -> Callable[...,
                 common, cover = _CommonFlags(**given.pop("common")), given.pop("cover")
                 outputs, inputs = flags.files(typed)
                 _reserve(verb.__name__, outputs, inputs, locks)
-                page = _page(verb.__name__, inputs, common, cover)
+                page = _page(verb.__name__, described, inputs, common, cover)
                 if common.plugin:  # It may change the working folder before these are used.
                     given = _anchored(given)
                 with _computing(), fa.use_plugins(*common.plugin or []):
@@ -136,12 +136,12 @@ def _reserve(
 
 
 def _page(
-    name: str, inputs: list[Path], common: _CommonFlags, cover: Keywords
+    name: str, described: Help, inputs: list[Path], common: _CommonFlags, cover: Keywords
 ) -> Callable[["fa.Result"], None] | None:
     """What writes the page, if there is one. What could not be written is refused now."""
     from fairness_adversary.tables import PageFile
 
-    if common.short and name not in ("assess", "report"):
+    if common.short and "--short" in described.refused.split():
         raise fa.InputError(
             "--short is the short form of a bias audit: give it to assess or report."
         )
