@@ -253,3 +253,15 @@ def test_choosing_the_pairs_by_the_decisions_raises_no_false_alarms(monkeypatch)
     monkeypatch.setattr("fairness_adversary.verbs.assess.searching._MOST_PAIRS", 20)
     tables = (with_idle_columns(staff(seed, rows=1000), 15, seed + 99) for seed in range(60))
     assert sum(bool(assess(frame).subgroups) for frame in tables) <= 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "gap", "finding"),
+    [(150, 0.2, "gap_shown"), (150, 0, "below_tolerance"), (400, 0.2, "too_little_data")],
+)
+def test_opposite_gaps_that_leave_no_trace_are_never_cleared(columns, gap, finding):
+    rng = np.random.default_rng(0)
+    frame = with_idle_columns(pd.DataFrame({"sex": rng.choice(["f", "m"], 20_000)}), columns, 1)
+    shift = gap * (frame["sex"] == "f") * np.where(frame["x70"] == frame["x90"], 1, -1)
+    result = assess(frame.assign(hired=rng.random(len(frame)) < 0.5 + shift), favorable=True)
+    assert (result.finding, "pairs_skipped" in result.codes) == (finding, columns > 170)

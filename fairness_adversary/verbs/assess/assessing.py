@@ -412,6 +412,8 @@ class _Assessment:
         yield from caveats.on_tails(table, self.parts.values(), result)
         yield from caveats.on_design(self.table, result)
         if is_clear:
+            if any(search.skips_pairs for search in self.searches.values()):
+                yield caveats.on_skipped_pairs()
             yield from caveats.on_rare_harm(result)
             yield from caveats.on_pooling(self.table, result)
             # The table has a doubt of its own where a group mostly meets no other at all.

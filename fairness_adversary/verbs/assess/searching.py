@@ -7,6 +7,7 @@ rate holds however the subgroups overlap, and however the groups are spread over
 
 Hundreds of columns make too many pairs. A gap in a subgroup of two columns mostly leaves a trace in
 each alone. So the columns with the clearest traces are then crossed with all the others.
+Opposite gaps can leave no trace, so such a search can find a gap, but supports no all-clear.
 
 References
 ----------
@@ -63,9 +64,13 @@ class SubgroupSearch:
     in_pairs: bool = True
 
     @property
+    def skips_pairs(self) -> bool:
+        return 0 < len(self._leading) < len(self._paired)
+
+    @property
     def comparisons(self) -> int:
         """Those that share the risk. If the decisions chose the pairs, all that they could have."""
-        if len(self._leading) in (0, len(self._paired)):
+        if not self.skips_pairs:
             return len(self._candidates)
         levels = np.array([len(split.levels) for split in self._paired])
         crossed = (levels.sum() ** 2 - levels @ levels) // 2
