@@ -21,7 +21,8 @@ import numpy as np
 import pandas as pd
 
 import fairness_adversary as fa
-from fairness_adversary.verbs.assess.subgroups import splits_of, tally_subgroups
+from fairness_adversary.verbs.assess.subgroups import splits_of
+from fairness_adversary.verbs.assess.tallying import Tallies
 from measuring import print_header, print_row
 from settings import DATA
 
@@ -116,7 +117,9 @@ def power(runs: int, case: str) -> None:
     """The name is right if the first subgroup found and the planted one share most rows of each."""
     frame = adult()[:ROWS]
     table, subgroups = read(frame), list(plantable(frame))
-    every = tally_subgroups(splits_of(table).usable, table.group, 2, [None])[0]
+    tallies = Tallies(splits_of(table).usable, table.group, 2, [None])
+    numbers = np.hstack([tally.levels for tally in (tallies.alone(), *tallies.in_pairs())])
+    every = itertools.starmap(tallies.subgroup, numbers.T)
     by_name = {one.name: one for one in every}
     women = np.array([1 - table.group[lines].mean() for lines in subgroups])
     cases = {
@@ -141,7 +144,7 @@ def power(runs: int, case: str) -> None:
             )
             decision = rng.random(ROWS) < rate - 0.2 * (planted & (group == 0))
             found = fa.assess(replace(table, group=group, decision=decision), rng=rng).subgroups
-            lines = by_name[found[0].name].lines() if found else ~planted
+            lines = by_name[found[0].name].members() if found else ~planted
             events.append(
                 (bool(found), 2 * (lines & planted).sum() > max(lines.sum(), planted.sum()))
             )

@@ -111,7 +111,9 @@ def _further_headers(grid: pd.DataFrame, names: list[str]) -> dict[int, list[int
 
     # A cell may equal a name, as under "hired", but a header's other cells are names too.
     candidates = grid[is_name(grid[named[0]]) | is_name(grid[named[-1]])]
-    counts = sum(is_name(candidates[at]) for at in grid)
+    # All cells go in one call, because each call lists the names anew.
+    are_names = is_name(pd.concat([candidates[at] for at in grid])).to_numpy()
+    counts = are_names.reshape(grid.shape[1], len(candidates)).sum(axis=0)
     candidates = candidates[counts >= max(min(2, len(named)), len(named) // 2)]
     are_few = len(candidates) <= 1 + len(grid) // 50
     places = defaultdict(list)

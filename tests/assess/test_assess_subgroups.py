@@ -1,6 +1,7 @@
 """The search for subgroups: what it finds, how it names it, and how rarely it errs."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from scipy import stats
 
 import fairness_adversary as fa
 from fairness_adversary.measuring.estimates import difference_bounds
-from fairness_adversary.verbs.assess.subgroups import splits_of, tally_subgroups
+from fairness_adversary.verbs.assess.subgroups import splits_of
+from fairness_adversary.verbs.assess.tallying import Tallies
 
 PLANTED = "site is 'east' and shift is 'night'"
 
@@ -185,23 +187,32 @@ def test_a_subgroups_name_quotes_nobodys_own_number():
     assert names(assess(frame))[0] == "shift is 'day' and income is at most 26,000"
 
 
-def test_the_sums_are_those_of_each_subgroups_own_rows():
-    frame, rng = staff(rows=40_000), np.random.default_rng(1)
+@pytest.mark.parametrize("batch_cells", [1, 100_000, 10**9])
+def test_the_sums_are_those_of_each_subgroups_own_rows(batch_cells, monkeypatch):
+    monkeypatch.setattr("fairness_adversary.verbs.assess.tallying._BATCH_CELLS", batch_cells)
+    frame, rng = with_idle_columns(staff(rows=20_000), 6, 2), np.random.default_rng(1)
     frame["hours"] = rng.choice([*range(20, 60), *[40] * 60, np.nan], len(frame))
     frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(
         rng.integers(900, size=len(frame)), "D"
     )
-    table, values = (
-        fa.Decisions.from_frame(frame, group="sex", decision="hired"),
-        rng.random(len(frame)),
-    )
-    splits = splits_of(table).usable
-    subgroups, sums = tally_subgroups(splits, table.group, 2, [None, values], splits)
-    for subgroup, (rows, totals) in zip(subgroups, sums.swapaxes(0, 1), strict=True):
-        lines = subgroup.members()
-        assert rows.tolist() == np.bincount(table.group[lines], minlength=2).tolist()
-        assert np.allclose(totals, np.bincount(table.group[lines], values[lines], 2))
-    by_name = {subgroup.name: subgroup.members() for subgroup in subgroups}
+    splits = splits_of(fa.Decisions.from_frame(frame, group="sex", decision="hired")).usable
+    labels, values = rng.integers(-1, 2, len(frame)), rng.random(len(frame))
+    tallies, by_name, count = Tallies(splits, labels, 2, [None, values]), {}, 0
+    for tally in tallies.alone(), *tallies.in_pairs():
+        for levels, (rows, totals) in zip(
+            tally.levels.T, np.moveaxis(tally.sums, 2, 0), strict=True
+        ):
+            subgroup = tallies.subgroup(*levels)
+            count += 1
+            by_name[subgroup.name] = subgroup.members()
+            lines = subgroup.members() & (labels >= 0)
+            assert rows.tolist() == np.bincount(labels[lines], minlength=2).tolist()
+            assert np.allclose(totals, np.bincount(labels[lines], values[lines], 2))
+    expected = sum(len(split.levels) for split in splits)
+    for a, b in itertools.combinations([split for split in splits if split.paired], 2):
+        crossed = pd.crosstab(a.codes, b.codes).to_numpy()[: len(a.levels), : len(b.levels)]
+        expected += np.sum(crossed >= 0.02 * len(frame))
+    assert count == expected
     for name, lines in {
         "hours is under 40": frame["hours"] < 40,
         "hours is over 40": frame["hours"] > 40,
@@ -239,29 +250,26 @@ def with_idle_columns(frame, count, seed):
     return pd.concat([pd.DataFrame(idle).add_prefix("x"), frame], axis=1)
 
 
-def test_among_too_many_pairs_of_columns_those_with_a_trace_are_crossed(monkeypatch):
+def test_the_size_of_a_batch_changes_no_result(monkeypatch):
     frame = with_idle_columns(staff(gap=0.3), 30, 0)
-    every = assess(frame)
-    monkeypatch.setattr("fairness_adversary.verbs.assess.searching._MOST_PAIRS", 100)
-    few = assess(frame)
-    assert names(few) == names(every) == [PLANTED]
-    assert few.search.subgroups < every.search.subgroups / 3
-    assert few.search.comparisons >= every.search.comparisons
+    at_once = assess(frame)
+    monkeypatch.setattr("fairness_adversary.verbs.assess.tallying._BATCH_CELLS", 1)
+    by_block = assess(frame)
+    assert names(at_once) == [PLANTED]
+    assert (by_block.subgroups, by_block.search) == (at_once.subgroups, at_once.search)
 
 
-def test_choosing_the_pairs_by_the_decisions_raises_no_false_alarms(monkeypatch):
-    monkeypatch.setattr("fairness_adversary.verbs.assess.searching._MOST_PAIRS", 20)
+def test_many_pairs_of_idle_columns_raise_no_false_alarms():
     tables = (with_idle_columns(staff(seed, rows=1000), 15, seed + 99) for seed in range(60))
     assert sum(bool(assess(frame).subgroups) for frame in tables) <= 2
 
 
-@pytest.mark.parametrize(
-    ("columns", "gap", "finding"),
-    [(150, 0.2, "gap_shown"), (150, 0, "below_tolerance"), (400, 0.2, "too_little_data")],
-)
-def test_opposite_gaps_that_leave_no_trace_are_never_cleared(columns, gap, finding):
+@pytest.mark.parametrize(("gap", "finding"), [(0.2, "gap_shown"), (0, "below_tolerance")])
+def test_opposite_gaps_that_leave_no_trace_are_found_among_400_columns(gap, finding):
     rng = np.random.default_rng(0)
-    frame = with_idle_columns(pd.DataFrame({"sex": rng.choice(["f", "m"], 20_000)}), columns, 1)
-    shift = gap * (frame["sex"] == "f") * np.where(frame["x70"] == frame["x90"], 1, -1)
+    frame = with_idle_columns(pd.DataFrame({"sex": rng.choice(["f", "m"], 20_000)}), 400, 1)
+    shift = gap * (frame["sex"] == "f") * np.where(frame["x70"] == frame["x390"], 1, -1)
     result = assess(frame.assign(hired=rng.random(len(frame)) < 0.5 + shift), favorable=True)
-    assert (result.finding, "pairs_skipped" in result.codes) == (finding, columns > 170)
+    assert result.finding == finding
+    assert [one.columns for one in result.subgroups] == [("x70", "x390")] * (4 if gap else 0)
+    assert result.search.subgroups == 2 * 400 + 4 * math.comb(400, 2)

@@ -173,8 +173,9 @@ class Search:
     """How far the search for subgroups went."""
 
     columns: tuple[str, ...]
-    #: The subgroups with enough rows of two groups, and all such pairs of groups in them.
+    #: Those with enough rows of two groups, under the grouping and the metric that have the most.
     subgroups: int
+    #: All such pairs of groups, in all subgroups.
     comparisons: int
     #: The part of the run's risk of a false alarm that the search had.
     alpha: float

@@ -37,7 +37,7 @@ from fairness_adversary.verbs.assess.contrasts import Candidate, deciding
 from fairness_adversary.verbs.assess.examining import Examined, Examiner
 from fairness_adversary.verbs.assess.group_pairs import Limits, combine
 from fairness_adversary.verbs.assess.impact import impact_table, stratum_tables
-from fairness_adversary.verbs.assess.searching import MOST_FOUND, Found, SubgroupSearch
+from fairness_adversary.verbs.assess.searching import MOST_FOUND, Found, Searched, SubgroupSearch
 from fairness_adversary.verbs.assess.subgroups import Cut, Splits, splits_of
 from fairness_adversary.verbs.assess.withholding import Disclosed, disclosed, marked
 from fairness_adversary.verbs.provenance import metric_notes, record
@@ -126,7 +126,7 @@ class _Assessment:
                 self.examined[position].comparison,
                 len(self.searches) / self.search_share,
             )
-            if any(replace(search, grouping=by_person).findings(whole, factor)):
+            if replace(search, grouping=by_person).run(whole, factor).found:
                 return None
         if self.subgroups and not any(one.is_finding for one in self._tested_candidates):
             return "no subgroup differs by more than chance"
@@ -278,7 +278,7 @@ class _Assessment:
             for position, one in enumerate(self.examiners)
             if splits and one.context.pairwise
         }
-        return {position: search for position, search in every.items() if search.comparisons}
+        return {position: search for position, search in every.items() if search.screen.can_compare}
 
     @cached_property
     def search_share(self) -> float:
@@ -319,14 +319,15 @@ class _Assessment:
         return tuple(one.subgroup for one in self._found)
 
     @cached_property
-    def _found(self) -> list[Found]:
-        found = [
-            one
+    def _searched(self) -> list[Searched]:
+        return [
+            search.run(self.examined[position].comparison, len(self.searches) / self.search_share)
             for position, search in self.searches.items()
-            for one in search.findings(
-                self.examined[position].comparison, len(self.searches) / self.search_share
-            )
         ]
+
+    @cached_property
+    def _found(self) -> list[Found]:
+        found = [one for searched in self._searched for one in searched.found]
 
         def clarity(one: Found) -> tuple[float, int]:
             subgroup = one.subgroup
@@ -338,12 +339,12 @@ class _Assessment:
         return list(clearest.values())[:MOST_FOUND]
 
     def _search(self) -> Search | None:
-        if not (searches := self.searches.values()):
+        if not self._searched:
             return None
         return Search(
             columns=tuple(dict.fromkeys(split.column for split in self.usable_splits)),
-            subgroups=len({one for search in searches for one in search.subgroups}),
-            comparisons=sum(search.comparisons for search in searches),
+            subgroups=max(one.subgroups for one in self._searched),
+            comparisons=sum(one.comparisons for one in self._searched),
             alpha=self.options.alpha * self.search_share,
         )
 
@@ -412,8 +413,6 @@ class _Assessment:
         yield from caveats.on_tails(table, self.parts.values(), result)
         yield from caveats.on_design(self.table, result)
         if is_clear:
-            if any(search.skips_pairs for search in self.searches.values()):
-                yield caveats.on_skipped_pairs()
             yield from caveats.on_rare_harm(result)
             yield from caveats.on_pooling(self.table, result)
             # The table has a doubt of its own where a group mostly meets no other at all.

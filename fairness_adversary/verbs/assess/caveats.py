@@ -211,14 +211,6 @@ def on_pooling(table: Decisions, result: AssessResult) -> Iterator[Note]:
         yield Premise("typical_gap", sentence)
 
 
-def on_skipped_pairs() -> Note:
-    sentence = (
-        "There are too many columns to cross every two, so a subgroup that misses the bar could "
-        f"go unseen. Choose fewer with {flag('features')}, or set {flag('scan', False)}."
-    )
-    return Note("pairs_skipped", sentence, doubt=True)
-
-
 def on_unsearched(splits: Splits | InputError) -> Iterator[Note]:
     if isinstance(splits, InputError):
         sentence = (

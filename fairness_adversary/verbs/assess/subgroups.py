@@ -1,10 +1,9 @@
-"""The subgroups that a table's other columns make, alone and in pairs, and the sums in each."""
+"""The subgroups that a table's other columns make, alone and in pairs."""
 
 import itertools
 import math
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -21,13 +20,6 @@ _FEW_VALUES, _MANY_VALUES = 8, 60
 _MOST_LEVELS = 250
 _SAMPLE_ROWS = 100_000
 
-# Tuned. After a change, check the figures of experiments/subgroups.py.
-#: A subgroup of two columns needs this share of the rows, or else so many.
-_LEAST_SHARE, _ENOUGH_ROWS = 0.02, 2000
-#: Columns are tallied in blocks with up to so many combinations, whose tables stay in the cache.
-_WIDEST_BLOCK = 200
-#: A column may join one of the latest so many blocks.
-_OPEN_BLOCKS = 20
 #: For numbers and for times, the words for a band's start and stop: at an edge, or after it.
 _WORDS = (
     (("at least", "over"), ("under", "at most")),
@@ -51,10 +43,6 @@ class Cut:
     #: Whether its levels are subgroups, and whether they make subgroups with another column's.
     alone: bool = True
     paired: bool = True
-
-    @property
-    def width(self) -> int:
-        return len(self.levels) + 1
 
 
 class Levels(NamedTuple):
@@ -242,98 +230,3 @@ def _edges(ordered: Floats, is_date: bool) -> list[tuple[float, bool]]:
         else:
             edges.add((round(quartile, min(digits, 0) if is_date else digits), True))
     return sorted(edges)
-
-
-def tally_subgroups(
-    splits: Sequence[Cut],
-    labels: Ints,
-    n_labels: int,
-    terms: Sequence[NDArray[Any] | None],
-    leading: Collection[Cut],
-) -> tuple[list[Levels], Floats]:
-    """The subgroups, and each term's sums in them, of shape (term, subgroup, label).
-
-    The first term counts the rows, and None is 1 for each record. Records labelled −1 are left out.
-    Two splits are crossed if either is among the `leading` ones.
-    """
-    alone, together = _cross_tables(splits, labels + 1, n_labels + 1, terms, leading)
-    subgroups, sums, place = [], [], {split: at for at, split in enumerate(splits)}
-    for split in splits:
-        if split.alone:
-            subgroups += [Levels((split,), (level,)) for level in range(len(split.levels))]
-            sums.append(alone[split][:, :-1])
-    least = min(_LEAST_SHARE * alone[splits[0]][0].sum(), _ENOUGH_ROWS)
-    for pair, table in together.items():
-        if place[pair[0]] > place[pair[1]]:  # A name follows the table's order.
-            pair, table = pair[::-1], table.swapaxes(1, 2)
-        rows = table[0].sum(axis=-1)
-        # A pair that holds all of one level's rows is that level again.
-        is_new = (rows < rows.sum(axis=0)) & (rows < rows.sum(axis=1, keepdims=True))
-        found = np.argwhere(((rows >= least) & is_new)[:-1, :-1])
-        subgroups += [Levels(pair, (first, second)) for first, second in found.tolist()]
-        sums.append(table[:, found[:, 0], found[:, 1]])
-    return subgroups, np.concatenate([np.zeros((len(terms), 0, n_labels + 1)), *sums], axis=1)[
-        ..., 1:
-    ]
-
-
-def _cross_tables(
-    splits: Sequence[Cut],
-    labels: Ints,
-    n_labels: int,
-    terms: Sequence[NDArray[Any] | None],
-    leading: Collection[Cut],
-) -> tuple[dict[Cut, Floats], dict[tuple[Cut, ...], Floats]]:
-    """The sums for each split, and for each two. One pass serves all pairs across two blocks."""
-    widest = min(_WIDEST_BLOCK, math.sqrt(len(labels) / n_labels / 4))
-    by_role: dict[tuple[bool, bool], list[list[Cut]]] = defaultdict(list)
-    for split in sorted(splits, key=lambda split: -split.width):
-        alike = by_role[split in leading, split.paired]
-        open_ones = (b for b in alike[-_OPEN_BLOCKS:] if _width(b) * split.width <= widest)
-        if block := next(open_ones, None):
-            block.append(split)
-        else:
-            alike.append([split])
-    blocks = [block for role in sorted(by_role, reverse=True) for block in by_role[role]]
-    n_leading = len(by_role[True, True])
-    codes = [_joint_codes(block) for block in blocks]
-
-    def tallied(cells: Ints, members: list[Cut]) -> Floats:
-        sums = [np.bincount(cells, term, _width(members) * n_labels) for term in terms]
-        return np.reshape(sums, (len(terms), *(s.width for s in members), n_labels)).astype(float)
-
-    def margin(table: Floats, *kept: int) -> Floats:
-        return np.asarray(table.sum(tuple(k + 1 for k in range(table.ndim - 2) if k not in kept)))
-
-    alone: dict[Cut, Floats] = {}
-    together: dict[tuple[Cut, ...], Floats] = {}
-    for position, block in enumerate(blocks):
-        cells = _cells(codes[position], n_labels, labels)
-        table = tallied(cells, block)
-        alone |= {split: margin(table, k) for k, split in enumerate(block)}
-        if not block[0].paired:
-            continue
-        for a, b in itertools.combinations(range(len(block) * (position < n_leading)), 2):
-            together[block[a], block[b]] = margin(table, a, b)
-        for other, other_codes in zip(blocks[: min(position, n_leading)], codes, strict=False):
-            table = tallied(_cells(other_codes, _width(block) * n_labels, cells), other + block)
-            for a, b in itertools.product(range(len(other)), range(len(block))):
-                together[other[a], block[b]] = margin(table, a, len(other) + b)
-    return alone, together
-
-
-def _width(block: Sequence[Cut]) -> int:
-    return math.prod(split.width for split in block)
-
-
-def _joint_codes(block: Sequence[Cut]) -> NDArray[np.uint8]:
-    codes = block[0].codes
-    for split in block[1:]:
-        codes = codes * np.uint8(split.width) + split.codes
-    return codes
-
-
-def _cells(codes: NDArray[np.uint8], stride: int, within: Ints) -> Ints:
-    cells = np.multiply(codes, stride, dtype=np.intp)
-    cells += within
-    return cells
