@@ -325,6 +325,8 @@ def _too_many(columns: Sequence[str], count: int) -> InputError:
 
 def as_ids(cells: pd.Series) -> pd.Series:
     """The cells as text without padding, so `007` is not `7`. A blank is empty."""
+    if cells.dtype.kind in "iu" and not cells.hasnans:
+        return as_strings(cells)
     text = as_strings(cells).where(cells.notna(), "").str.strip()
     return text.str.removesuffix(".0") if cells.dtype.kind == "f" else text
 

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -29,7 +29,7 @@ class Entry:
     plugin: str | None
     component: Any
 
-    @property
+    @cached_property
     def traits(self) -> Traits:
         return traits_of(self.component)
 

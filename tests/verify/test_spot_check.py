@@ -119,3 +119,10 @@ def test_ids_from_a_file_keep_their_zeros(tmp_path):
 def test_bad_input_is_named(lookup, options, cause):
     with pytest.raises(fa.InputError, match=cause):
         checked(records(), lookup, **options)
+
+
+def test_a_roster_without_decisions_is_refused_with_a_reason():
+    source = fa.lending_table(3000, rng=0).drop(columns=["decision", "score"])
+    roster = fa.Decisions.from_frame(source, group="sex", id="application_id")
+    with pytest.raises(fa.InputError, match="decision"):
+        fa.spot_check(roster, lambda ids: source[source["application_id"].isin(ids)], total=3000)

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairness_adversary.data import Census, Decisions, rows_of, shared_ids, without_rows
+from fairness_adversary.data import Census, Decisions, Ints, rows_of, shared_ids, without_rows
 from fairness_adversary.measuring.blanks import count_blanks, with_blanks, worst_gap_and_ratio
 from fairness_adversary.measuring.disclosure import Headcount, exposed_groups
 from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.measuring.metrics import Compound
 from fairness_adversary.notes import Note, Premise
 from fairness_adversary.options import flag
+from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.detect.outcome import DetectionOutcome
+from fairness_adversary.verbs.detect.overlap import copied_rows
 from fairness_adversary.verbs.detect.tolerances import Tolerances, why_not_consistent
 from fairness_adversary.verbs.detect.views import Views
 from fairness_adversary.verbs.provenance import groups_under_share
@@ -47,7 +49,7 @@ def _blanks(views: Views, table: Decisions) -> dict[str, int]:
     return dict(most)
 
 
-def caveats(found: DetectionOutcome, tolerances: Tolerances) -> Iterator[str]:
+def caveats(found: DetectionOutcome, tolerances: Tolerances, seeds: Seeds) -> Iterator[str]:
     """What the verdict leaves out, whatever becomes of an all-clear."""
     views = found.views
     for role, table in {"benchmark": views.benchmark, views.source: views.trusted}.items():
@@ -55,9 +57,11 @@ def caveats(found: DetectionOutcome, tolerances: Tolerances) -> Iterator[str]:
             yield _on_blanks(role, counts, *worst_case(views, table))
     if names := views.left_out_names:
         yield groups_under_share(names, views.min_share)
-    if found.copies:
-        yield _on_copies(found)
-    elif views.trusted is not None and not views.exact and found.verdict == "consistent":
+    if views.trusted is None or views.exact:
+        return
+    if (copied := copied_rows(views.benchmark, views.trusted, seeds.stream("overlap"))).any():
+        yield _on_copies(found, views.trusted, copied, tolerances)
+    elif found.verdict == "consistent":
         yield from _on_shared_ids(views, views.trusted, tolerances)
 
 
@@ -95,10 +99,19 @@ def _on_blanks(
     )
 
 
-def _on_copies(found: DetectionOutcome) -> Note:
-    match = f"{found.copies:,} of the reference's rows match the benchmark's"
-    if found.needs_copies:
-        others = counted((found.reference or found.benchmark).n_rows - found.copies, "row")
+def _needs(views: Views, reference: Decisions, copied: Ints, tolerances: Tolerances) -> bool:
+    """Whether the reference fails to bear the benchmark out once these rows are taken from it."""
+    rest = without_rows(reference, copied)
+    return not rest or bool(why_not_consistent(replace(views, trusted=rest), tolerances))
+
+
+def _on_copies(
+    found: DetectionOutcome, reference: Decisions, copied: Ints, tolerances: Tolerances
+) -> Note:
+    """Without its copies, a reference may be no random sample. So it must clear in both ways."""
+    match = f"{copied.sum():,} of the reference's rows match the benchmark's"
+    if found.rests_on_figures and _needs(found.views, reference, copied, tolerances):
+        others = counted((found.reference or found.benchmark).n_rows - int(copied.sum()), "row")
         return Note(
             "reference_copied",
             f"The reference is no independent check: {match}, and it has {others} besides, too "
@@ -120,8 +133,7 @@ def _on_shared_ids(views: Views, reference: Decisions, tolerances: Tolerances) -
     if benchmark.roles.id is not None or not (shared := shared_ids(benchmark, reference)):
         return
     column, is_copy = shared
-    rest = without_rows(reference, is_copy)
-    if not rest or why_not_consistent(replace(views, trusted=rest), tolerances):
+    if _needs(views, reference, is_copy, tolerances):
         yield Note(
             "shared_ids",
             f"The two tables share values of {column!r}, so the reference may hold copies of the "

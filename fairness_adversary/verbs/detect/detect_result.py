@@ -7,6 +7,7 @@ from typing import Literal
 from fairness_adversary.host.records import Profile
 from fairness_adversary.measuring.bar import Bar
 from fairness_adversary.reports.blocks import Interval
+from fairness_adversary.reports.deferring import deferrable
 from fairness_adversary.reports.result import Result, Verdicts
 from fairness_adversary.traits import Holding
 
@@ -59,6 +60,7 @@ class KindOfRow:
     expected_rows: float
 
 
+@deferrable
 @dataclass(frozen=True, kw_only=True)
 class DetectResult(Result):
     command, _main_table = "detect", "detectors"

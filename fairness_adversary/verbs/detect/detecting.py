@@ -12,6 +12,7 @@ from fairness_adversary.host.toolkits import as_read_by, to_decisions
 from fairness_adversary.measuring.disparity import Spread
 from fairness_adversary.measuring.outcomes import require_column
 from fairness_adversary.options import flag, takes
+from fairness_adversary.reports.deferring import deferring
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.detect import detect_notes, explaining
 from fairness_adversary.verbs.detect.demand import what_to_demand
@@ -102,59 +103,67 @@ def detect(benchmark: Any, options: DetectOptions) -> DetectResult:
     )
     if census is None and found.reference is not None and options.reference_is_population:
         census = Census.by_group(found.benchmark, found.reference)
+    tested: dict[str, Any] = {
+        "verdict": found.verdict,
+        "pvalue": found.findings.pvalue,
+        "detectors": found.findings.detections,
+        "seconds": found.findings.seconds,
+        "descriptions": described(entry for entry, _ in suite),
+    }
 
-    demand, advice = None, None
-    if found.verdict == "inconclusive" and not options.quick:
-        total = options.total if census is None else int(census.population.sum())
-        demand, advice = what_to_demand(found, tolerances, total)
-    model = options.model
-    limits: dict[str, Any] = {
-        "tolerance": tolerances.difference,
-        "ratio_tolerance": tolerances.ratio,
-    }
-    settled = {
-        "detectors": [entry.name for entry, _ in suite],
-        "model": None if model is None else getattr(model, "__name__", type(model).__name__),
-    }
-    result = DetectResult(
-        notes=(
-            *detect_notes.notes(found, census, labelled=model is not None),
-            *detect_notes.on_partly_decided(reference, everyone),
-            *metric_notes(metric.component, found.benchmark),
-        ),
-        caveats=(
-            *filter(None, [copied]),
-            *detect_notes.caveats(found, tolerances),
-            *detect_notes.premises(found, tolerances),
-        ),
-        descriptions=described(entry for entry, _ in suite),
-        provenance=record(
-            seeds.seed,
-            resolved.options | limits | settled,
-            given,
-            uses_features=reference is not None,
-        ),
-        verdict=found.verdict,
-        pvalue=found.findings.pvalue,
-        alpha=options.alpha,
-        bar=resolved.bar,
-        **limits,
-        metric=metric.name,
-        reference_holds=holding_of(reference),
-        detectors=found.findings.detections,
-        seconds=found.findings.seconds,
-        profiles={n: e.profile for n, e in found.findings.evidence.items() if e.profile},
-        **_figures(found, resolved, options, census),
-        reason=found.reason,
-        reference_rows=demand,
-        advice=advice,
-    )
-    trusted = (table for table in (reference, totals) if table is not None)
-    doubts = [doubt for t in (benchmark, *trusted) for doubt in replace(resolved, table=t).doubts]
-    weighed = weigh(found, doubts, resolved.reading(options, options.alpha), tolerances)
-    return explaining.disclosed(result, found, metric.component)._concluded(
-        document, weighed, benchmark
-    )
+    def explained() -> DetectResult:
+        demand, advice, model = None, None, options.model
+        if found.verdict == "inconclusive" and not options.quick:
+            total = options.total if census is None else int(census.population.sum())
+            demand, advice = what_to_demand(found, tolerances, total)
+        limits: dict[str, Any] = {
+            "tolerance": tolerances.difference,
+            "ratio_tolerance": tolerances.ratio,
+        }
+        settled = {
+            "detectors": [entry.name for entry, _ in suite],
+            "model": None if model is None else getattr(model, "__name__", type(model).__name__),
+        }
+        result = DetectResult(
+            **tested,
+            notes=(
+                *detect_notes.notes(found, census, labelled=model is not None),
+                *detect_notes.on_partly_decided(reference, everyone),
+                *metric_notes(metric.component, found.benchmark),
+            ),
+            caveats=(
+                *filter(None, [copied]),
+                *detect_notes.caveats(found, tolerances, seeds),
+                *detect_notes.premises(found, tolerances),
+            ),
+            provenance=record(
+                seeds.seed,
+                resolved.options | limits | settled,
+                given,
+                uses_features=reference is not None,
+            ),
+            alpha=options.alpha,
+            bar=resolved.bar,
+            **limits,
+            metric=metric.name,
+            reference_holds=holding_of(reference),
+            profiles={n: e.profile for n, e in found.findings.evidence.items() if e.profile},
+            **_figures(found, resolved, options, census),
+            reason=found.reason,
+            reference_rows=demand,
+            advice=advice,
+        )
+        tables = (table for table in (benchmark, reference, totals) if table is not None)
+        doubts = [doubt for table in tables for doubt in replace(resolved, table=table).doubts]
+        weighed = weigh(found, doubts, resolved.reading(options, options.alpha), tolerances)
+        return explaining.disclosed(result, found, metric.component)._concluded(
+            document, weighed, benchmark
+        )
+
+    # An all-clear is never deferred, since a doubt could still withhold it.
+    if options.quick and found.verdict != "consistent":
+        return deferring(DetectResult, tested, explained)
+    return explained()
 
 
 def _tolerances(options: DetectOptions, resolved: ResolvedOptions) -> Tolerances:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fairness_adversary.data import Decisions, align, without_rows
+from fairness_adversary.data import Decisions, align
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.records import Context
 from fairness_adversary.measuring.design import as_sample
@@ -14,7 +14,7 @@ from fairness_adversary.options import flag
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.detect.detect_options import DetectOptions
 from fairness_adversary.verbs.detect.detect_result import Verdict
-from fairness_adversary.verbs.detect.overlap import copied_rows, remainder
+from fairness_adversary.verbs.detect.overlap import remainder
 from fairness_adversary.verbs.detect.suite import Findings, Suite, holding_of, run_suite
 from fairness_adversary.verbs.detect.tolerances import Tolerances, why_not_consistent
 from fairness_adversary.verbs.detect.totals import give_true_values
@@ -60,10 +60,8 @@ class DetectionOutcome:
     reference: Decisions | None
     #: The metric in the benchmark, and in the reference or the totals.
     views: Views
-    #: The reference's rows that may be copies of the benchmark's.
-    copies: int
-    #: Whether the reference bears the benchmark out only with those copies.
-    needs_copies: bool
+    #: Neither a detector nor an objection has settled it, so the trusted figures decide.
+    rests_on_figures: bool
 
 
 def run_detection(
@@ -104,23 +102,12 @@ def run_detection(
         reason, remedy = objection or (why_not_consistent(views, tolerances, views.source), None)
         if not reason and (findings.pvalue is None or (compared is None and totals is None)):
             reason, remedy = _UNTESTED
-    copies, needs_copies = 0, False
-    if views.trusted is not None and not views.exact:
-        copied = copied_rows(views.benchmark, views.trusted, seeds.stream("overlap"))
-        if (copies := int(copied.sum())) and not findings.rejects and not objection:
-            # Without its copies, the reference may no longer be a random sample. So it must clear
-            # the benchmark both with them and without them.
-            rest = without_rows(views.trusted, copied)
-            needs_copies = not rest or bool(
-                why_not_consistent(replace(views, trusted=rest), tolerances)
-            )
     verdict: Verdict = "inconclusive" if reason else "consistent"
     if findings.rejects:
         verdict = "unrepresentative"
     aligned = benchmark, compared, reference
-    return DetectionOutcome(
-        verdict, reason, remedy, findings, *aligned, views, copies, needs_copies
-    )
+    by_figures = not (findings.rejects or objection)
+    return DetectionOutcome(verdict, reason, remedy, findings, *aligned, views, by_figures)
 
 
 def _require_comparable(benchmark: Decisions, reference: Decisions) -> None:

@@ -1,9 +1,9 @@
 """The result of `forge`."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from pydantic import GetPydanticSchema
 
 from fairness_adversary.data import Decisions
 from fairness_adversary.errors import InputError
+from fairness_adversary.reports.deferring import deferrable
 from fairness_adversary.reports.result import Result
 from fairness_adversary.tables import TableFile
 
@@ -39,6 +40,7 @@ class MeasuredDistance:
     honest: float
 
 
+@deferrable
 @dataclass(frozen=True, kw_only=True)
 class ForgeResult(Result):
     command, _main_table = "forge", "groups"
@@ -84,38 +86,3 @@ class ForgeResult(Result):
         file = TableFile(path, self.command, inputs=[source], overwrite=overwrite)
         file.check()
         return file.write(self.decisions.cells, self.to_dict(), like=source)
-
-    def _deferring(self, worded: Callable[[], Self], measured: Callable[[], Self]) -> Self:
-        """A copy that takes its costly fields from these two results, when they are first read."""
-        copy = replace(self)
-        sources = dict.fromkeys(_WORDED, worded) | dict.fromkeys(_MEASURED, measured)
-        for name in sources:
-            del vars(copy)[name]
-        vars(copy)["_sources"] = sources
-        return copy
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {one.name: getattr(self, one.name) for one in fields(self)}
-
-
-class _Deferred:
-    """Stands in for a field until the result holds a value of that name."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, result: ForgeResult | None, owner: type) -> Any:
-        if result is None:
-            return getattr(Result, self._name)
-        state = vars(result)
-        return state.setdefault(self._name, getattr(state["_sources"][self._name](), self._name))
-
-
-#: A fingerprint and a distance each cost about as much as the forgery, and many callers read
-#: neither. The notes and their codes wait for the distances, as one may prove too large.
-_WORDED, _MEASURED = (
-    ("provenance", "headline", "caveats"),
-    ("distances", "notes", "codes", "document"),
-)
-for _name in (*_WORDED, *_MEASURED):
-    setattr(ForgeResult, _name, _Deferred(_name))

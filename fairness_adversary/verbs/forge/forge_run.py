@@ -1,8 +1,8 @@
 """`forge`: what would a forged benchmark look like?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from fairness_adversary.measuring.disparity import Disparity
 from fairness_adversary.measuring.metrics import parts_of
 from fairness_adversary.notes import Note
 from fairness_adversary.options import takes
+from fairness_adversary.reports.deferring import deferring
 from fairness_adversary.seeds import Seeds
 from fairness_adversary.verbs.forge.forge_document import document
 from fairness_adversary.verbs.forge.forge_options import ForgeOptions
@@ -27,6 +28,10 @@ from fairness_adversary.verbs.forge.forge_result import ForgedGroup, ForgeResult
 from fairness_adversary.verbs.provenance import described, metric_notes, record
 
 _HONEST_SAMPLES = 3
+#: Fields that are worked out when they are read. The notes and their codes wait for the distances,
+#: as one may prove too large.
+_WORDED = "provenance", "headline", "caveats"
+_MEASURED = "distances", "notes", "codes", "document"
 
 
 @takes(ForgeOptions)
@@ -99,21 +104,24 @@ def forge(population: Any, options: ForgeOptions) -> ForgeResult:
     result = _disclosed(result, true, resolved.disparity(forged.benchmark))
     settled = resolved.options | {"sampler": attack.name, "distances": [r.name for r in rulers]}
 
-    @cache
     def worded() -> ForgeResult:
         provenance = record(seeds.seed, settled, {"population": table}, uses_features=True)
         said = *table.notes, *table.feature_notes, *metric_notes(goal.metric, table), *notes
         doubts = resolved.taken_as_population(options)
-        return replace(result, provenance=provenance, notes=said)._concluded(document, doubts)
+        told = replace(result, provenance=provenance, notes=said)._concluded(document, doubts)
+        return _leaving(told, _MEASURED, partial(measured, told))
 
-    @cache
-    def measured() -> ForgeResult:
+    def measured(told: ForgeResult) -> ForgeResult:
         distances, skipped = _distances(rulers, table, forgery.rows, seeds)
-        return replace(worded(), distances=distances, notes=worded().notes + skipped)._concluded(
-            document
-        )
+        return replace(told, distances=distances, notes=told.notes + skipped)._concluded(document)
 
-    return result._deferring(worded, measured)
+    return _leaving(result, _WORDED + _MEASURED, worded)
+
+
+def _leaving(
+    result: ForgeResult, names: Sequence[str], whole: Callable[[], ForgeResult]
+) -> ForgeResult:
+    return deferring(ForgeResult, {n: v for n, v in vars(result).items() if n not in names}, whole)
 
 
 def _disclosed(result: ForgeResult, true: Disparity, shown: Disparity) -> ForgeResult:

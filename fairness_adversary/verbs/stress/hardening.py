@@ -91,11 +91,12 @@ class Defence:
 
         Leaving out every group that merely looks small would excuse half of those at the minimum.
         """
-        from scipy.stats import binom
+        from scipy.special import bdtr
 
         if not self.demand.min_share:
             return 0.0
-        return float(binom.ppf(self.demand.alpha, rows, self.demand.min_share)) / rows
+        at_most = bdtr(np.arange(rows + 1), rows, self.demand.min_share)
+        return int(np.searchsorted(at_most, self.demand.alpha)) / rows
 
     def spot_check(
         self, roster: pd.DataFrame, lookup: Lookup, total: int, rng: RngLike

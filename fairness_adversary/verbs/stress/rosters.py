@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairness_adversary.data import Decisions, Ints, as_ids
 from fairness_adversary.forging.attacks import Forged, carry_out
@@ -179,7 +181,7 @@ class Source:
         if self.is_by_position:
             self._frame = self._frame.reset_index(drop=True)
         self._own_ids = self.ids_in(self._frame)
-        self._ids, self._withheld = pd.Index(as_ids(self._own_ids)), list(withheld)
+        self._ids, self._withheld = pa.array(as_ids(self._own_ids)), list(withheld)
         #: The positions of the records that were asked for.
         self.asked: set[int] = set()
 
@@ -189,7 +191,8 @@ class Source:
     def lookup(self, ids: Iterable[Any]) -> pd.DataFrame:
         """The rows of these ids, in their order. One that does not exist brings nothing."""
         wanted = pd.Series([ids] if np.isscalar(ids) else list(ids), dtype=object).infer_objects()
-        places = self._ids.get_indexer(as_ids(wanted).unique())
+        unique = pa.array(as_ids(wanted).unique(), self._ids.type)
+        places = pc.index_in(unique, self._ids).fill_null(-1).to_numpy()
         self.asked.update(places[places >= 0].tolist())
         found = self._frame.iloc[places[(places >= 0) & ~np.isin(places, self._withheld)]]
         return self.with_ids(found, self.ids_in(found))
@@ -209,5 +212,5 @@ class Source:
         """Ids that no record has."""
         if self._own_ids.dtype.kind in "iuf":
             return self._own_ids.max() + 1 + np.arange(count)
-        longest = max(self._ids, key=len)
+        longest = max(self._ids.to_pylist(), key=len)
         return [f"{longest}{number}" for number in range(count)]

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from fairness_adversary.data import Bools, Decisions, as_ids, column_named, several
+from fairness_adversary.data import Bools, Decisions, as_ids, column_named, combined, several
 from fairness_adversary.data.options import ROLES, ReadingOptions
 from fairness_adversary.errors import InputError
 from fairness_adversary.notes import Note
@@ -84,20 +85,17 @@ class CheckedRows:
         return cls(table, tuple(parts))
 
     @classmethod
-    def looked_up(cls, frames: Sequence[Any], roster: Decisions) -> Self:
-        """From what a lookup returned in each round. It is read as the roster was."""
+    def looked_up(cls, frames: Sequence[Any], roster: Decisions, ids: pa.Array) -> Self:
+        """From what a lookup returned in each round. It is read as the roster of these ids was."""
         keywords = {**roster.keywords, **_SETTLED, "score": None, "sum_lines": None}
         options = ReadingOptions(**keywords)
         found = [_looked_up(frame, options) for frame in frames]
         # A few records may lack the favourable label, which reading would take for a slip.
-        claims = roster.frame[list(found[0])]
-        is_other = (
-            ~as_ids(claims[options.id])
-            .isin(pd.concat([as_ids(f[options.id]) for f in found]))
-            .to_numpy()
-        )
-        kinds = pd.DataFrame({"decision": roster.decision, "truth": roster.truth})[is_other]
-        examples = claims.iloc[kinds.drop_duplicates().index]
+        returned = pa.array(pd.concat([as_ids(f[options.id]) for f in found]), ids.type)
+        others = np.flatnonzero(~np.asarray(pc.is_in(ids, returned)))
+        claims = (x[others] for x in (roster.decision, roster.truth) if x is not None)
+        kinds = combined([np.zeros(len(others)), *claims])
+        examples = roster.frame[list(found[0])].iloc[others[~pd.Index(kinds).duplicated()]]
         lines = _each_once(_joined([f for f in (*found, examples) if len(f)]), options)
         table = Decisions._read(lines.reset_index(drop=True), options, None, None)
         table = table.take(table.source_rows < len(lines) - len(examples))

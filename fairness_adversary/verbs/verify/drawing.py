@@ -73,7 +73,7 @@ def draw(roster: Any, options: DrawOptions) -> DrawResult:
 
 
 def next_request(listed: Roster, options: DrawOptions, *, budget: int | None = None) -> DrawResult:
-    """A `budget` is for a program, which draws at least one row and needs no advice on savings."""
+    """A `budget` is for a program, which draws at least one row and shows the request to no one."""
     earlier = None if options.request is None else open_request(options.request)
     earlier = earlier if earlier and earlier.size else None
     seed, changed, earlier, setting = _continuing(listed, earlier, options)
@@ -100,7 +100,8 @@ def next_request(listed: Roster, options: DrawOptions, *, budget: int | None = N
     ids = tuple(listed.ids.take(order.rows[:size]).to_pylist()) if order else ()
 
     table, is_weighted = listed.table, earlier is None or earlier.kinds
-    settled, tables = reasons.settled(setting), {"roster": table, "totals": options.totals}
+    settled = reasons.settled(setting)
+    tables = {"roster": table, "totals": options.totals} if budget is None else {}
     result = DrawResult(
         caveats=(*reasons.weak_seed(seed), *reasons.changed_on_the_way(changed)),
         notes=(*(table.notes if table else ()), *_notes(setting, assertions, options, ids)),
@@ -123,6 +124,8 @@ def next_request(listed: Roster, options: DrawOptions, *, budget: int | None = N
         ids=ids,
         changed=changed,
     )
+    if budget is not None:
+        return result
     # What would bar the all-clear later is worth knowing before any record is checked.
     weighed = weigh(setting, None, is_clear=default is not None)
     if any(note.doubt for note in weighed):

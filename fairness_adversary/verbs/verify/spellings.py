@@ -58,6 +58,8 @@ _PUBLISHED_SEED = "41662531246631522431"
 
 def collision(ids: pa.Array) -> tuple[str, str] | None:
     """Two ids that a forgiving lookup would take for one, if there are any."""
+    if pc.all(pc.match_substring_regex(ids, "^(0|[1-9][0-9]*)$")).as_py():
+        return None  # Most ids are plain whole numbers, in which there is nothing to forgive.
     folded = pc.ascii_lower(ids)
     has_exponents = pc.any(pc.match_substring_regex(folded, _EXPONENT.pattern)).as_py()
     if has_exponents or not pc.all(pc.string_is_ascii(ids)).as_py():

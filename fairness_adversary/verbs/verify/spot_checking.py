@@ -14,9 +14,9 @@ from fairness_adversary.verbs.verify.checked_rows import CheckedRows
 from fairness_adversary.verbs.verify.drawing import next_request
 from fairness_adversary.verbs.verify.roster import Roster, places_in
 from fairness_adversary.verbs.verify.setting import check_table
-from fairness_adversary.verbs.verify.verify_options import DrawOptions
+from fairness_adversary.verbs.verify.verify_options import DrawOptions, VerifyOptions
 from fairness_adversary.verbs.verify.verify_result import VerifyResult
-from fairness_adversary.verbs.verify.verifying import verify
+from fairness_adversary.verbs.verify.verifying import audit_of
 
 _OF_VERIFY = ("known", "total_source", "checked_by")
 
@@ -76,14 +76,16 @@ def spot_check(
         raise InputError(f"spot_check runs the rounds itself: drop {flag(rounds[0])}.")
     listed, stated = Roster.of(roster), {n: question.pop(n) for n in _OF_VERIFY if n in question}
     most = len(listed) if budget is None else check_count("budget", budget)
-    own_ids = roster.to_frame().set_axis(roster.frame.columns, axis="columns")[listed.id_column]
+    own_ids = roster.to_frame().iloc[:, roster.frame.columns.get_loc(listed.id_column)]
     drawing, asked, found = DrawOptions(total=total, **question), 0, []
     while True:
         request = next_request(listed, drawing, budget=most)
         wanted = pa.array(request.ids[asked:], listed.ids.type)
         found.append(lookup(own_ids.iloc[places_in(listed.ids, wanted)].tolist()))
-        checked = CheckedRows.looked_up(found, roster)
-        result = verify(checked, roster=listed, request=request, **stated)
+        checked = CheckedRows.looked_up(found, roster, listed.ids)
+        result = audit_of(
+            checked, VerifyOptions(roster=listed, request=request, **stated)
+        ).concluded_when_read()
         if result.next_size is None or request.size >= min(most, result.next_size):
             return result
         drawing, asked = DrawOptions(request=request, size=result.next_size), request.size

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from fairness_adversary.measuring.bar import FOUR_FIFTHS, Bar
 from fairness_adversary.reports.blocks import Mark
+from fairness_adversary.reports.deferring import deferrable
 from fairness_adversary.reports.glossary import subject_of
 from fairness_adversary.reports.result import Result, Trend, Verdicts
 from fairness_adversary.stored import without_unrequested_ids
@@ -164,6 +165,7 @@ class EvidencePoint:
     to_refute: float
 
 
+@deferrable
 @dataclass(frozen=True, kw_only=True)
 class VerifyResult(Result):
     command, _main_table = "verify", "groups"

@@ -11,6 +11,7 @@ from fairness_adversary.data import Decisions, several
 from fairness_adversary.errors import InputError
 from fairness_adversary.notes import Note
 from fairness_adversary.options import flag, takes
+from fairness_adversary.reports.deferring import deferring
 from fairness_adversary.tables.names import listing
 from fairness_adversary.verbs.provenance import record
 from fairness_adversary.verbs.verify import reasons, rounds
@@ -80,6 +81,10 @@ def verify(checked: Any, options: VerifyOptions) -> VerifyResult:
     >>> fa.verify(fa.Decisions.from_frame(found, **roles), roster=roster, request=request).verdict
     'confirmed'
     """
+    return audit_of(checked, options).concluded()
+
+
+def audit_of(checked: Any, options: VerifyOptions) -> "Audit":
     roster, request = Roster.of(options.roster), open_request(options.request)
     if changes := rounds.question_changes(request.question, asked(options, request.question)):
         stored = vars(request.question.bar) | vars(request.question)
@@ -99,14 +104,7 @@ def verify(checked: Any, options: VerifyOptions) -> VerifyResult:
     if options.size is not None and options.size < request.size:
         _require_unchecked(checked, roster.ids.take(order[options.size : request.size]))
         request = replace(request, size=options.size)
-    audit = _Audit(options, request, roster, given, checked, setting, wording, claims, order)
-    result = audit.result()
-    weighed = weigh(setting, checked, is_clear=result.verdict == "confirmed")
-    result = result._concluded(document, weighed, checked if roster.table is None else roster.table)
-    is_doubted = any(getattr(note, "doubt", False) for note in result.caveats) or result.doubts
-    if (is_doubted or audit.examination.blank_refusals) and result.verdict != "refuted":
-        return _without_clearances(result)
-    return result
+    return Audit(options, request, roster, given, checked, setting, wording, claims, order)
 
 
 def _require_unchecked(checked: Decisions, rest: Any) -> None:
@@ -153,7 +151,7 @@ def _setting(
 
 
 @dataclass(frozen=True, eq=False)
-class _Audit:
+class Audit:
     """One request, with the rows that came back."""
 
     options: VerifyOptions
@@ -189,10 +187,28 @@ class _Audit:
         assertions = Assertions(self.setting.rules, self.claims)
         return Examination(assertions, self.sequence.at(self.request.size))
 
-    def result(self) -> VerifyResult:
+    def concluded(self) -> VerifyResult:
+        """The result, once the tables' other readings are weighed."""
+        result, claimed = self._result(), self.roster.table
+        weighed = weigh(self.setting, self.checked, is_clear=result.verdict == "confirmed")
+        result = result._concluded(document, weighed, self.checked if claimed is None else claimed)
+        is_doubted = any(getattr(note, "doubt", False) for note in result.caveats) or result.doubts
+        if (is_doubted or self.examination.blank_refusals) and result.verdict != "refuted":
+            return _without_clearances(result)
+        return result
+
+    def concluded_when_read(self) -> VerifyResult:
+        """An all-clear is never deferred, since a doubt could still withhold it."""
+        verdict, _, more = self._conclusion
+        known = {"verdict": verdict, "next_size": more, "requested_rows": self.request.size}
+        if verdict == "confirmed":
+            return self.concluded()
+        return deferring(VerifyResult, known, self.concluded)
+
+    def _result(self) -> VerifyResult:
         setting, examination, returns = self.setting, self.examination, self.returns
         assertions, bar, options = examination.assertions, setting.rules.bar, self.options
-        verdict, reason, more = self._conclusion()
+        verdict, reason, more = self._conclusion
         unnamed = bounds.unnamed_share(examination)
         overturning = bounds.overturning_records(examination) if verdict == "confirmed" else None
         ratios = bounds.worst_by_cell(examination, "ratio")
@@ -238,6 +254,7 @@ class _Audit:
             evidence=tuple(self._evidence()),
         )
 
+    @cached_property
     def _conclusion(self) -> tuple[Verdict, Note | None, int | None]:
         setting, examination = self.setting, self.examination
         # Only a request of the first release can have been drawn in spite of such a slip.
