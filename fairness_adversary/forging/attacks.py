@@ -51,7 +51,7 @@ def carry_out(
     try:
         # Whole units seldom add up to the size.
         is_sized = len(rows) == goal.size or (population.unit is not None and len(rows))
-        if rows.ndim != 1 or not is_sized or len(np.unique(rows)) < len(rows):
+        if rows.ndim != 1 or not is_sized or not np.diff(np.sort(rows)).all():
             raise InputError(f"It must choose {goal.size:,} different rows.")
         if not all(np.isin(edit.rows, rows).all() for edit in forgery.edits):
             raise InputError("It edits a row that it did not choose.")

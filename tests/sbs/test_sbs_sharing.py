@@ -10,7 +10,7 @@ from sbs_cases import Cloud, assert_feasible, biased, propose
 import fairness_adversary as fa
 from fairness_adversary_sbs import sharing
 from fairness_adversary_sbs.exact import network, sites
-from fairness_adversary_sbs.sliced import descent, lines
+from fairness_adversary_sbs.sliced import lines, solver
 
 
 def count_calls(monkeypatch, module, name):
@@ -56,7 +56,7 @@ def test_slices_are_shared_by_seed_and_within_a_limit(monkeypatch):
     for seed, drawn in [(0, 1), (0, 1), (1, 2)]:
         propose("fast-sbs", cloud, quota, seed)
         assert len(calls) == drawn
-    monkeypatch.setattr(descent, "MOST_KEPT_BYTES", 0)
+    monkeypatch.setattr(solver, "MOST_KEPT_BYTES", 0)
     first, second = (propose("fast-sbs", cloud, quota, 2).probabilities for _ in range(2))
     assert len(calls) == 4
     np.testing.assert_array_equal(first, second)

@@ -19,12 +19,12 @@ from sbs_cases import (
 from scipy.optimize import brentq
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
-from scipy.stats import wasserstein_distance
+from scipy.stats import wasserstein_distance, zscore
 
 import fairness_adversary as fa
 from fairness_adversary_sbs import trees
 from fairness_adversary_sbs.feasible import FeasibleSet
-from fairness_adversary_sbs.sliced import descent, lines, paper
+from fairness_adversary_sbs.sliced import lines, multigrid, paper, solver
 from fairness_adversary_sbs.sliced.slices import SparseRows
 
 SLICERS = {"lines": lines.random_lines, "trees": partial(trees.random_forests, depth=3)}
@@ -165,12 +165,27 @@ def test_rough_flows_lose_little(monkeypatch):
     assert ratios[0] != ratios[1] < 1.1 * ratios[0]
 
 
-def test_a_rehearsal_on_some_rows_extends_to_all(monkeypatch):
+def test_steps_on_some_rows_extend_to_all(monkeypatch):
     cloud, quota = biased(20_000, 3, 2000)
     cold = propose("fast-sbs:max_steps=2", cloud, quota)
-    monkeypatch.setattr(descent, "REHEARSAL_ROWS", 4000)
+    monkeypatch.setattr(multigrid, "COARSE_ROWS", 4000)
     warm = propose("fast-sbs:max_steps=2", cloud, quota)
     assert warm.diagnostics["held_out_ratio"] < 0.8 * cold.diagnostics["held_out_ratio"]
+
+
+@pytest.mark.parametrize("tails", [None, 1.5])
+def test_a_long_table_is_solved_as_well_as_by_steps_on_all_its_rows(tails, monkeypatch):
+    """A part of the rows alone would leave its sampling noise, and would miss heavy tails."""
+    cloud, quota = biased(60_000, 6, 6000)
+    points = cloud.points if tails is None else np.exp(tails * zscore(cloud.points))
+
+    def mean_ratio():
+        answers = [propose("fast-sbs", Cloud(points.copy()), quota, seed) for seed in range(3)]
+        return np.mean([sliced_ratio(Cloud(points), quota, one.probabilities) for one in answers])
+
+    on_all = mean_ratio()
+    monkeypatch.setattr(multigrid, "COARSE_ROWS", 3000)
+    assert on_all != mean_ratio() < 1.1 * on_all
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -179,7 +194,7 @@ def test_a_rehearsal_on_some_rows_extends_to_all(monkeypatch):
 def test_shortcuts_for_large_tables_keep_the_quota(problem):
     cloud, quota = problem
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(descent, "REHEARSAL_ROWS", 8)
+        patch.setattr(multigrid, "COARSE_ROWS", 6)
         patch.setattr(lines, "_ROUGH_ROWS", 3)
         assert_feasible(propose("fast-sbs", cloud, quota).probabilities, quota)
 
@@ -199,7 +214,7 @@ def test_overfitting_is_not_passed_on(monkeypatch):
         return 0.0
 
     assert worst_ratio() < 1.01  # The held-out lines are a sample, so 1% is noise.
-    monkeypatch.setattr(descent.Judge, "consider", accept)
+    monkeypatch.setattr(solver.Judge, "consider", accept)
     assert worst_ratio() > 1.03
 
 

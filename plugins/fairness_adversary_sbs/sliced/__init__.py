@@ -47,11 +47,11 @@ class FastSBS:
     def __call__(
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
-        from fairness_adversary_sbs.sliced import descent, lines, paper, slices
+        from fairness_adversary_sbs.sliced import lines, paper, slices, solver
 
         if self.solver == "paper":
             return paper.solve(population.points, quota, self, rng)
-        return descent.solve(
+        return solver.solve(
             population,
             quota,
             lines.random_lines,
@@ -94,9 +94,9 @@ class TreeSBS:
         self, population: fa.Decisions, quota: fa.Quota, *, rng: np.random.Generator
     ) -> fa.Proposal:
         from fairness_adversary_sbs import trees
-        from fairness_adversary_sbs.sliced import descent
+        from fairness_adversary_sbs.sliced import solver
 
-        return descent.solve(
+        return solver.solve(
             population,
             quota,
             partial(trees.random_forests, depth=self.depth),

@@ -42,6 +42,8 @@ class SortedLines(Slices):
     from each bin to the one before it.
     """
 
+    can_be_thinned = True
+
     def __init__(self, count: int, spacings: Floats, homes: Words) -> None:
         self._count, self._spacings, self._homes = count, spacings, homes
         self._places = homes.view(np.uint16).reshape(len(homes), -1, 4)

@@ -124,6 +124,8 @@ class Slices(ABC):
     nbytes: int
     #: Scaled so that a sum over edges is a mean over slices.
     lengths: Floats
+    #: Not if rows have edges of their own.
+    can_be_thinned = False
 
     @abstractmethod
     def flows(self, excess: Floats) -> Floats:
@@ -141,9 +143,9 @@ class Slices(ABC):
         """Estimate the flows, more quickly if that is possible."""
         return self.flows(excess)
 
-    def thinned(self, stride: int) -> Slices | None:
-        """Return the same slices over one row in `stride`, unless rows have edges of their own."""
-        return None
+    def thinned(self, stride: int) -> Slices:
+        """Return the same slices over one row in `stride`, if they `can_be_thinned`."""
+        raise NotImplementedError
 
     @cached_property
     def noise(self) -> Floats:
