@@ -73,9 +73,13 @@ def repeated_identifiers(frame: pd.DataFrame, roles: Roles, free: Sequence[str])
     if roles.unit is not None or roles.counts or not free:
         return []
     sample = frame.iloc[random_rows(len(frame))]
-    codes = {name: codes_of(sample[name]) for name in free}
+    codes = {name: codes_of(sample[name]) for name in free if not _has_fractions(sample[name])}
     people = people_columns(codes, codes_of(sample[roles.group[0]]) - 1)
     return [name for name in people if are_identifiers(frame[name])]
+
+
+def _has_fractions(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "f" and bool((cells.to_numpy(float, na_value=0)[:100] % 1 > 0).any())
 
 
 def are_identifiers(cells: pd.Series) -> bool:

@@ -45,9 +45,16 @@ class FeasibleSet:
     def case_control(self) -> Floats:
         return np.repeat(self.counts / self.sizes, self.sizes)
 
-    def project(self, values: Floats) -> Floats:
+    def scale_by_rates(self, values: Floats) -> None:
+        """Multiply in place by case-control."""
+        for cell, rate in zip(
+            np.split(values, self.bounds[1:-1]), self.counts / self.sizes, strict=True
+        ):
+            cell *= rate
+
+    def project(self, values: Floats, out: Floats | None = None) -> Floats:
         """Return the nearest feasible vector: clip(values − λ, 0, 1), with one λ for each cell."""
-        projected = np.empty_like(values)
+        projected = np.empty_like(values) if out is None else out
         _shift_and_clip(values, self.bounds, self.counts, projected)
         return projected
 

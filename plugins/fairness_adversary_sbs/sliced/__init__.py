@@ -12,7 +12,7 @@ import numpy as np
 
 import fairness_adversary as fa
 
-_HELD_OUT_LINES, _FEWEST_HELD_OUT_TREES = 32, 4
+_FEWEST_HELD_OUT_TREES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class FastSBS:
             lines.random_lines,
             sampler=self,
             slices=self.slices or lines.enough_lines(*slices.points_of(population).shape),
-            held_out=_HELD_OUT_LINES,
+            held_out=lines.held_out_lines(len(quota.cells)),
             fresh=self.fresh,
             max_steps=self.max_steps,
             rng=rng,

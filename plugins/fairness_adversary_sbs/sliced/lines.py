@@ -26,6 +26,8 @@ BINS, _ROWS_FOR_ALL_BINS = 64, 50_000
 #: Half of the bins lie within this many standard deviations of the centre.
 _HALF_WIDTH = 2.0
 _ROUGH_ROWS = 500
+#: A line takes a byte for each row, so a table with more rows than this gets fewer lines.
+_MANY_ROWS = 2_000_000
 #: Spreading takes time in the square of the count, and beyond this chance does nearly as well.
 _MOST_SPREAD = 512
 #: Lines are projected `_LANES` at a time, and stored in bundles of four pairs.
@@ -95,7 +97,11 @@ def enough_lines(n: int, dimension: int) -> int:
     are many; until then sampling noise hides the difference.
     """
     wanted = max(56, dimension, min(3 * dimension**2 // 4, n // 600))
-    return min(wanted + -wanted % max(1, dimension), 160)
+    return min(wanted + -wanted % max(1, dimension), 144 if n > _MANY_ROWS else 160)
+
+
+def held_out_lines(n: int) -> int:
+    return 16 if n > _MANY_ROWS else 32
 
 
 def random_lines(

@@ -73,5 +73,6 @@ class Multigrid:
         for _ in range(rounds):
             self.coarse.run(steps)
         aim = self._slices.potentials(self.coarse.pushed)
-        aim *= self._feasible.case_control()
-        self.current = self._feasible.project(np.subtract(self.current, aim, out=aim))
+        self._feasible.scale_by_rates(aim)
+        # For a long table, each vector counts.
+        self._feasible.project(np.subtract(self.current, aim, out=aim), out=self.current)

@@ -71,7 +71,7 @@ def solve(
             advance()
 
     return fa.Proposal(
-        feasible.in_row_order(judge.best.clip(0, 1)),
+        feasible.in_row_order(judge.best.clip(0, 1, out=judge.best)),
         converged=stalls == patience,
         diagnostics={"steps": steps, "slices": slices, "held_out_ratio": judge.ratio},
     )
