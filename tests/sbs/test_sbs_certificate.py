@@ -18,8 +18,10 @@ METRICS = ["sqeuclidean", "euclidean"]
 
 
 def as_if_large(patch, leaf=3, wide=4):
-    """Give a few dozen rows many leaves and batches, a pilot, shortlists and wide rows."""
+    """Give a few dozen rows branches, leaves and batches, a pilot, shortlists and wide rows."""
     patch.setattr(sites, "LEAF_SITES", leaf)
+    patch.setattr(sites, "MANY_SITES", 10)
+    patch.setattr(sites, "BRANCH_SITES", 3 * leaf)
     patch.setattr(pricing, "BATCH_TARGETS", 5)
     patch.setattr(pricing, "WIDE", wide)
     patch.setattr(network, "PILOT_TARGETS", 6)
@@ -67,6 +69,8 @@ def test_no_skipped_arc_is_better(metric, problem, remembered):
 def test_binding_caps_agree_with_dense_pot(dimension, size, monkeypatch):
     cloud, quota = biased(900, dimension, size)
     monkeypatch.setattr(sites, "LEAF_SITES", 32)
+    monkeypatch.setattr(sites, "MANY_SITES", 500)
+    monkeypatch.setattr(sites, "BRANCH_SITES", 100)
     monkeypatch.setattr(network, "PILOT_TARGETS", 300)
     searches = check_each_search(monkeypatch, "sqeuclidean")
     proposal = propose("exact-sbs", cloud, quota)

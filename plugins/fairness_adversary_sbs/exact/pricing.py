@@ -1,9 +1,14 @@
 """Finds each target's best offers, cost plus price, among all sources, and reads few of them.
 
-A source can beat a target's present offer only within a radius that their prices set. Four tests
+A source can beat a target's present offer only within a radius that their prices set. These tests
 rule pairs out, each by a value that errs on the low side, so none costs the certificate anything:
-an earlier search, the box of a leaf against the box of a batch of targets, that leaf's box against
-each target, and the distance in single precision. What passes is priced in double precision.
+
+1. an earlier search;
+2. the box of a leaf against the box of a batch of targets;
+3. the box of its branch against each target, and then its own;
+4. the distance in single precision.
+
+What passes is priced in double precision.
 """
 
 from __future__ import annotations
@@ -12,18 +17,20 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import fairness_adversary as fa
 from fairness_adversary_sbs.array_types import Flags, Floats, Integers, Shorts, Singles
 from fairness_adversary_sbs.exact.simplex import Arcs, joined
-from fairness_adversary_sbs.exact.sites import LANES, Sites, shrinkage
+from fairness_adversary_sbs.exact.sites import LANES, MANY_SITES, Sites, shrinkage
 from fairness_adversary_sbs.kernels import in_parallel, kernel, weighted_sums
 
 if TYPE_CHECKING:
     from fairness_adversary_sbs.exact.network import Network, Prices
 
 # Tuned. After a change, check the figures of experiments/attack_figures.py.
-BATCH_TARGETS = 512
+#: A leaf of a large table must be fetched from memory, so it then serves a larger batch.
+BATCH_TARGETS, LARGE_BATCH_TARGETS = 512, 4096
 #: Sources that are in demand are split into shares, and each target is offered one. There are this
 #: many shares for each time that the targets would use the sources up.
 _HANDS = 6
@@ -124,10 +131,11 @@ class _Search:
     def _batches(self) -> list[Integers]:
         """Return runs of targets of one cell, mixed so that equal numbers take equal time."""
         cuts = np.flatnonzero(np.diff(self._sites.cells[self._targets])) + 1
+        size = LARGE_BATCH_TARGETS if len(self._targets) > MANY_SITES else BATCH_TARGETS
         batches = [
-            cell[top : top + BATCH_TARGETS]
+            cell[top : top + size]
             for cell in np.split(np.arange(len(self._targets)), cuts)
-            for top in range(0, len(cell), BATCH_TARGETS)
+            for top in range(0, len(cell), size)
         ]
         return [batches[index] for index in np.random.default_rng(0).permutation(len(batches))]
 
@@ -156,7 +164,7 @@ class _Search:
         return Arcs(best.sources[real], batch.repeat(real.sum(axis=1)), best.costs[real]), reads
 
     def _leaves_within_radius(self, sellers: Sellers, buyers: Buyers) -> Integers:
-        """Return the leaves that might serve some target of the batch, the likeliest first."""
+        """Return the leaves that might serve the batch, by branch, and the likeliest first."""
         radii = buyers.offers.max() - sellers.floors
         leaves = np.flatnonzero((radii > 0) & (sellers.falls > buyers.headroom.min()))
         gaps = np.maximum(
@@ -166,7 +174,8 @@ class _Search:
         squares = shrinkage(len(gaps)) * np.square(gaps).sum(axis=0, dtype=np.float64)
         excess = (squares if self._request.squared else np.sqrt(squares)) - radii[leaves]
         near = np.flatnonzero(excess < 0)
-        return leaves[near[np.argsort(excess[near], kind="stable")]]
+        leaves = leaves[near[np.argsort(excess[near], kind="stable")]]
+        return leaves[np.argsort(pd.factorize(self._sites.branches[leaves])[0], kind="stable")]
 
 
 class Sellers(NamedTuple):
@@ -197,6 +206,18 @@ class Buyers(NamedTuple):
     hands: int
 
 
+class _Route(NamedTuple):
+    """The leaves to visit, and their branches."""
+
+    leaves: Integers
+    #: (branches + 1,) Where each branch's leaves start.
+    starts: Integers
+    #: (branches,) Its box, and the lowest floor and the largest fall of those leaves.
+    boxes: Integers
+    floors: Floats
+    falls: Floats
+
+
 class Offers(NamedTuple):
     """(targets, breadth) Cost plus price in rising order, and its arc; a source of -1 is none."""
 
@@ -224,18 +245,24 @@ def scan(
             sites.known[leaf, buyers.sites] = sums.min(axis=0) + block[-1]
 
     tree = sites.points, sites.columns.ravel(), sites.bounds, sites.lows, sites.highs, sites.known
-    scratch = np.empty(n, "f4"), np.empty(n, "?"), np.empty(n, "u2"), np.empty(LANES, "f4")
+    tops = np.flatnonzero(np.diff(boxes := sites.branches[leaves], prepend=-1))
+    floors = np.minimum.reduceat(sellers.floors[leaves], tops)
+    falls = np.maximum.reduceat(sellers.falls[leaves], tops)
+    route = _Route(leaves, np.append(tops, len(leaves)), boxes[tops], floors, falls)
+    close = np.empty_like(block), np.empty(n), np.empty(n)
+    scratch = np.empty(n, "f4"), np.empty(n, "?"), np.empty((2, n), "u2"), np.empty(LANES, "f4")
     shrink = shrinkage(len(sites.lows))
-    return _scan(tree, leaves, sellers, buyers, block, terms, best, squared, shrink, scratch)
+    return _scan(tree, route, sellers, buyers, block, close, terms, best, squared, shrink, scratch)
 
 
 @kernel
 def _scan(
     tree: tuple[Floats, Singles, Integers, Singles, Singles, Singles],
-    leaves: Integers,
+    route: _Route,
     sellers: Sellers,
     buyers: Buyers,
     block: Singles,
+    close: tuple[Singles, Floats, Floats],
     terms: tuple[Integers, Singles, Integers],
     best: Offers,
     squared: bool,
@@ -248,59 +275,76 @@ def _scan(
     offsets, weights, starts = terms
     values, sources, costs = best
     gaps, is_near, near, sums = scratch
-    n, dimension, last, reads = len(homes), len(lows), values.shape[1] - 1, 0
+    close_block, close_offers, close_headroom = close  # Of the targets near a branch.
+    dimension, last, reads = len(lows), values.shape[1] - 1, 0
 
-    for leaf in leaves:
-        # List the targets that have this leaf's box within reach, in loops without branches.
+    def list_near(level: int, n: int, box: int, floor: float, fall: float) -> int:
+        """List the targets that have this box within reach, in loops without branches."""
+        coordinates = close_block if level else block
+        paid, room = (close_offers, close_headroom) if level else (offers, headroom)
         for j in range(n):
             gaps[j] = 0
         for k in range(dimension):
-            low, high = lows[k, leaf], highs[k, leaf]
+            low, high = lows[k, box], highs[k, box]
             for j in range(n if batch_lows[k] < low or high < batch_highs[k] else 0):
-                y = block[k, j]
+                y = coordinates[k, j]
                 gap = y - (low if y < low else high if y > high else y)
                 gaps[j] += gap * gap
-        floor, fall, count = floors[leaf], falls[leaf], 0
         for j in range(n):
-            radius = offers[j] - floor
+            radius = paid[j] - floor
             square = radius if squared else radius * abs(radius)
-            is_near[j] = (shrink * gaps[j] < square) & (fall > headroom[j])
+            is_near[j] = (shrink * gaps[j] < square) & (fall > room[j])
+        count = 0
         for j in range(n):
-            near[count] = j
+            near[level, count] = j
             count += is_near[j]
+        return count
 
-        first, size = bounds[leaf], bounds[leaf + 1] - bounds[leaf]
-        for pick in range(count):
-            j = near[pick]
-            radius = min(offers[j] - floor, values[j, last] - cheapest[leaf])
-            square = radius if squared else radius * abs(radius)
-            if shrink * gaps[j] >= square:
-                continue
-            reads += 1
-            if known.size and known[leaf, homes[j]] >= square:
-                continue
-            least, _ = _squared_distances(
-                columns, first, 1, offsets, weights, starts[j], starts[j + 1], sums, 0, size
+    for branch, box in enumerate(route.boxes):
+        n = list_near(0, len(homes), box, route.floors[branch], route.falls[branch])
+        for k in range(dimension):
+            for pick in range(n):
+                close_block[k, pick] = block[k, near[0, pick]]
+        for pick in range(n):
+            close_offers[pick], close_headroom[pick] = (
+                offers[near[0, pick]],
+                headroom[near[0, pick]],
             )
-            if known.size:
-                known[leaf, homes[j]] = least + block[dimension, j]
 
-            limit = square - block[dimension, j]
-            for i in range(size if least < limit else 0):
-                if sums[i] >= limit or (hands > 1 and (first + i + homes[j]) % hands):
+        for stop in range(route.starts[branch], route.starts[branch + 1] if n else 0):
+            leaf = route.leaves[stop]
+            floor, first, size = floors[leaf], bounds[leaf], bounds[leaf + 1] - bounds[leaf]
+            for pick in range(list_near(1, n, leaf, floor, falls[leaf])):
+                j = near[0, near[1, pick]]
+                radius = min(offers[j] - floor, values[j, last] - cheapest[leaf])
+                square = radius if squared else radius * abs(radius)
+                if shrink * gaps[near[1, pick]] >= square:
                     continue
-                source, cost = first + i, 0.0
-                for k in range(dimension):
-                    step = points[source, k] - points[homes[j], k]
-                    cost += step * step
-                cost = cost if squared else np.sqrt(cost)
-                value = cost + prices[source]
-                if value < values[j, last] and value - cheapest[leaf] < radius:
-                    place = last
-                    while place > 0 and values[j, place - 1] > value:
-                        values[j, place] = values[j, place - 1]
-                        sources[j, place] = sources[j, place - 1]
-                        costs[j, place] = costs[j, place - 1]
-                        place -= 1
-                    values[j, place], sources[j, place], costs[j, place] = value, source, cost
+                reads += 1
+                if known.size and known[leaf, homes[j]] >= square:
+                    continue
+                least, _ = _squared_distances(
+                    columns, first, 1, offsets, weights, starts[j], starts[j + 1], sums, 0, size
+                )
+                if known.size:
+                    known[leaf, homes[j]] = least + block[dimension, j]
+
+                limit = square - block[dimension, j]
+                for i in range(size if least < limit else 0):
+                    if sums[i] >= limit or (hands > 1 and (first + i + homes[j]) % hands):
+                        continue
+                    source, cost = first + i, 0.0
+                    for k in range(dimension):
+                        step = points[source, k] - points[homes[j], k]
+                        cost += step * step
+                    cost = cost if squared else np.sqrt(cost)
+                    value = cost + prices[source]
+                    if value < values[j, last] and value - cheapest[leaf] < radius:
+                        place = last
+                        while place > 0 and values[j, place - 1] > value:
+                            values[j, place] = values[j, place - 1]
+                            sources[j, place] = sources[j, place - 1]
+                            costs[j, place] = costs[j, place - 1]
+                            place -= 1
+                        values[j, place], sources[j, place], costs[j, place] = value, source, cost
     return reads

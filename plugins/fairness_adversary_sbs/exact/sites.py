@@ -13,6 +13,8 @@ from fairness_adversary_sbs.kernels import products
 
 #: The sites whose distances are worked out at once.
 LEAF_SITES = LANES = 128
+#: With more sites than the first, the leaves are gathered in branches of up to the second.
+MANY_SITES, BRANCH_SITES = 100_000, 4096
 #: The most pairs of a leaf and a site whose distance is remembered.
 MOST_REMEMBERED = 2**25
 _SPLIT_SAMPLE, _PILOT_ROWS = 64, 512
@@ -37,7 +39,14 @@ class Sites:
         framed = points.take(firsts, axis=0)
         framed -= origin
         framed /= unit
-        leaves = [leaf for cell in np.split(by_cell, cuts) for leaf in _leaves(framed, cell)]
+        branches = [
+            list(_parts(framed, branch, LEAF_SITES))
+            for cell in np.split(by_cell, cuts)
+            for branch in _parts(framed, cell, BRANCH_SITES)
+        ]
+        leaves = [leaf for branch in branches for leaf in branch]
+        if len(firsts) <= MANY_SITES:
+            branches = [leaves]
         order = np.concatenate(leaves)
 
         radius = float(np.sqrt(np.square(framed).sum(axis=1)).mean()) or 1.0
@@ -59,9 +68,15 @@ class Sites:
         lows = np.minimum.reduceat(coordinates, self.bounds[:-1], axis=1)
         highs = np.maximum.reduceat(coordinates, self.bounds[:-1], axis=1)
         extent = np.maximum(highs, -lows).max(axis=1, keepdims=True)
-        #: (d, leaves) The corners of each leaf's box.
+        sizes = [len(branch) for branch in branches]
+        tops = np.cumsum([0, *sizes[:-1]])
+        lows = np.hstack([lows, np.minimum.reduceat(lows, tops, axis=1)])
+        highs = np.hstack([highs, np.maximum.reduceat(highs, tops, axis=1)])
+        #: (d, leaves + branches) The corners of each leaf's box, and then of each branch's.
         self.lows: Singles = lows - 2 * _EPSILON * extent
         self.highs: Singles = highs + 2 * _EPSILON * extent
+        #: (leaves,) The number of the box of each leaf's branch.
+        self.branches: Integers = len(leaves) + np.repeat(np.arange(len(sizes)), sizes)
         #: (leaves, sites) Lower bounds on squared distances, which searches fill in for later
         #: ones, of any quota. They save time and change no answer. Large tables have none.
         remembered = len(order) if len(leaves) * len(order) <= MOST_REMEMBERED else 0
@@ -106,12 +121,12 @@ def _by_column(points: Floats) -> Singles:
     return columns
 
 
-def _leaves(points: Floats, members: Integers) -> Iterator[Integers]:
-    """Split at the mean of the column that varies most, until the parts are small."""
+def _parts(points: Floats, members: Integers, most: int) -> Iterator[Integers]:
+    """Split at the mean of the column that varies most, until no part has over `most` sites."""
     pending = [members]
     while pending:
         members = pending.pop()
-        if len(members) <= LEAF_SITES:
+        if len(members) <= most:
             yield members
             continue
         sample = points[members[:: len(members) // _SPLIT_SAMPLE or 1]]
