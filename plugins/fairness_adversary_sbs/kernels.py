@@ -27,7 +27,7 @@ from fairness_adversary_sbs.array_types import Floats
 Function = TypeVar("Function", bound=Callable[..., object])
 
 #: Waking a thread costs about as much as this many table look-ups.
-WORK_PER_THREAD = 250_000
+WORK_PER_THREAD = 500_000
 
 
 def kernel(function: Function) -> Function:
