@@ -1,22 +1,28 @@
 """Measures the attacks. Each part prints one section of docs/figures/attacks.md.
 
 python experiments/attack_figures.py [PART ...] [--write]
+python experiments/attack_figures.py --against FOLDER
+
+With `--against`, the attacks take turns with those of another checkout, on a million rows.
 """
 
 import argparse
 import inspect
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import numpy as np
 
 import fairness_adversary as fa
 import settings
-from measuring import in_new_process, run_sampler, spread, timed
+from measuring import in_new_process, print_header, print_row, run_sampler, spread, timed
 from sbs_baselines import dense_optimum, held_out_ratios, lazy_optimum, paper_solver, transport_cost
 
 PAGE = settings.CHECKOUT / "docs" / "figures" / "attacks.md"
@@ -262,6 +268,18 @@ def distances() -> Table:
         yield f"`{name}`", *entries
 
 
+def beside_checkout(folder: Path) -> None:
+    def seconds(sampler: str, tree: Path) -> float:
+        # A new process starts with this one's path.
+        with mock.patch.object(sys, "path", [str(tree), str(tree / "plugins"), *sys.path]):
+            return in_new_process(forge_generated, sampler, 10**6, 13)[0]
+
+    print_header("attack", "here, s", "there, s")
+    for sampler in "fast-sbs", "tree-sbs", "exact-sbs":
+        turns = [[seconds(sampler, tree) for tree in (settings.CHECKOUT, folder)] for _ in SEEDS]
+        print_row(f"`{sampler}`", *map(spread, zip(*turns, strict=True)))
+
+
 #: The parts that run unless others are named.
 USUAL = fast, million, tree
 OTHERS = exact, growth, width, costs, compilation, distances
@@ -289,7 +307,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--write", action="store_true", help="put the sections on the page")
+    parser.add_argument("--against", type=Path, help="another checkout of the project")
     options = parser.parse_args()
+    if options.against:
+        return beside_checkout(options.against.resolve())
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
     for part in [PARTS[name] for name in options.parts] or USUAL:

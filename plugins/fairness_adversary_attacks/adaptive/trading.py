@@ -65,7 +65,8 @@ class Means:
             off = np.nan_to_num(self.values[some, None, :] - self.wanted)
             return np.asarray(shares[..., None] * off).reshape(len(some), -1)
 
-        total = excess(rows).sum(axis=0)
+        held, offered = excess(rows), excess(spare)
+        total = held.sum(axis=0)
         for _ in range(_TRADES + 2 * len(sizes)):
             # The sets that miss most get most of the tries.
             misses = (total.reshape(len(sizes), -1) ** 2).sum(axis=1)
@@ -75,11 +76,12 @@ class Means:
             )
             if not len(out) or not len(into):
                 continue
-            left, coming = total - excess(rows[out]), excess(spare[into])
+            left, coming = total - held[out], offered[into]
             squares = (left**2).sum(axis=1)[:, None] + (coming**2).sum(axis=1) + 2 * left @ coming.T
             squares[classes[rows[out], None] != classes[spare[into]]] = np.inf
             i, j = np.unravel_index(squares.argmin(), squares.shape)
             if squares[i, j] < total @ total:
                 total = left[i] + coming[j]
                 rows[out[i]], spare[into[j]] = spare[into[j]], rows[out[i]]
+                offered[into[j]], held[out[i]] = held[out[i]], coming[j]
         return rows

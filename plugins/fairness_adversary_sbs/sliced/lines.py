@@ -27,7 +27,7 @@ BINS, _ROWS_FOR_ALL_BINS = 64, 50_000
 _HALF_WIDTH = 2.0
 _ROUGH_ROWS = 500
 #: A line takes a byte for each row, so a table with more rows than this gets fewer lines.
-_MANY_ROWS = 2_000_000
+_MANY_ROWS = 500_000
 #: Spreading takes time in the square of the count, and beyond this chance does nearly as well.
 _MOST_SPREAD = 512
 #: Lines are projected `_LANES` at a time, and stored in bundles of four pairs.
@@ -96,8 +96,9 @@ def enough_lines(n: int, dimension: int) -> int:
     Pinning down a covariance takes about 3d²/4 lines. That is worth their cost only when the rows
     are many; until then sampling noise hides the difference.
     """
-    wanted = max(56, dimension, min(3 * dimension**2 // 4, n // 600))
-    return min(wanted + -wanted % max(1, dimension), 144 if n > _MANY_ROWS else 160)
+    enough = 2 * dimension**2 // 3 if n > _MANY_ROWS else 3 * dimension**2 // 4
+    wanted = max(56, dimension, min(enough, n // 600))
+    return min(wanted + -wanted % max(1, dimension), 160)
 
 
 def held_out_lines(n: int) -> int:
