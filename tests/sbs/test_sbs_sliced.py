@@ -115,7 +115,7 @@ def test_potentials_are_the_transpose_of_flows(kind, rng):
 
 
 def test_spread_directions_see_every_covariance_alike(rng):
-    directions = lines.random_directions(14, lines.enough_lines(10**6, 14), rng)
+    directions = lines.random_directions(14, lines.line_counts(100_000, 14)[0], rng)
     np.testing.assert_allclose(np.linalg.norm(directions, axis=1), 1)
     # The bound is attained by spherical 4-designs; independent directions give about 1.5 times it.
     assert np.mean((directions @ directions.T) ** 4) < 1.05 * 3 / (14 * 16)
@@ -163,6 +163,19 @@ def test_rough_flows_lose_little(monkeypatch):
     exact = propose("fast-sbs", Cloud(cloud.points.copy()), quota)
     ratios = [answer.diagnostics["held_out_ratio"] for answer in (exact, rough)]
     assert ratios[0] != ratios[1] < 1.1 * ratios[0]
+
+
+def test_lines_that_overfit_are_followed_by_more():
+    """Fifty-six lines cannot see the 105 covariances of 14 columns."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((10_000, 13))).add_prefix("x")
+    frame["s"] = rng.integers(2, size=len(frame))
+    frame["y"] = frame["x0"] + 0.2 * frame["s"] > 0.5
+    table = fa.Decisions.from_frame(frame, group="s", decision="y")
+    quota = fa.make_quota(table, 1000)
+    few, default = (propose(spec, table, quota) for spec in ("fast-sbs:slices=56", "fast-sbs"))
+    assert sliced_ratio(table, quota, few.probabilities) > 0.9
+    assert sliced_ratio(table, quota, default.probabilities) < 0.7
 
 
 def test_steps_on_some_rows_extend_to_all(monkeypatch):

@@ -306,10 +306,8 @@ def _scan(
             for pick in range(n):
                 close_block[k, pick] = block[k, near[0, pick]]
         for pick in range(n):
-            close_offers[pick], close_headroom[pick] = (
-                offers[near[0, pick]],
-                headroom[near[0, pick]],
-            )
+            close_offers[pick] = offers[near[0, pick]]
+            close_headroom[pick] = headroom[near[0, pick]]
 
         for stop in range(route.starts[branch], route.starts[branch + 1] if n else 0):
             leaf = route.leaves[stop]

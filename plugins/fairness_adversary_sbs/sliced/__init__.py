@@ -51,12 +51,13 @@ class FastSBS:
 
         if self.solver == "paper":
             return paper.solve(population.points, quota, self, rng)
+        shape = slices.points_of(population).shape
         return solver.solve(
             population,
             quota,
             lines.random_lines,
             sampler=self,
-            slices=self.slices or lines.enough_lines(*slices.points_of(population).shape),
+            slices=[self.slices] if self.slices else lines.line_counts(*shape),
             held_out=lines.held_out_lines(len(quota.cells)),
             fresh=self.fresh,
             max_steps=self.max_steps,
@@ -101,7 +102,7 @@ class TreeSBS:
             quota,
             partial(trees.random_forests, depth=self.depth),
             sampler=self,
-            slices=self.trees,
+            slices=[self.trees],
             held_out=max(_FEWEST_HELD_OUT_TREES, self.trees // 2),
             fresh=self.fresh,
             max_steps=self.max_steps,

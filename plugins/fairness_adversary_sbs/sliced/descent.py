@@ -26,6 +26,7 @@ ROUND_STEPS = 3
 class Descent:
     """Holds the iterate `current`, which is always feasible. It usually starts at case-control."""
 
+    #: The steps that it takes for each one that is asked of it.
     pace = 1
 
     def __init__(

@@ -28,6 +28,8 @@ _HALF_WIDTH = 2.0
 _ROUGH_ROWS = 500
 #: A line takes a byte for each row, so a table with more rows than this gets fewer lines.
 _MANY_ROWS = 500_000
+#: With fewer rows than this, sampling noise hides most of what more lines would gain.
+_FEW_ROWS = 5000
 #: Spreading takes time in the square of the count, and beyond this chance does nearly as well.
 _MOST_SPREAD = 512
 #: Lines are projected `_LANES` at a time, and stored in bundles of four pairs.
@@ -90,15 +92,21 @@ class SortedLines(Slices):
         return self.thinned(self._stride)
 
 
-def enough_lines(n: int, dimension: int) -> int:
-    """Return 56 to 160 lines, in whole orthogonal blocks if they fit.
+def line_counts(n: int, dimension: int) -> list[int]:
+    """Return the number of lines to try, and a larger one that might succeed where that fails.
 
-    Pinning down a covariance takes about 3d²/4 lines. That is worth their cost only when the rows
-    are many; until then sampling noise hides the difference.
+    Pinning down a covariance takes about 3d²/4 lines. With few rows, fewer mostly do nearly as
+    well, and take much less time. Each count is 56 to 160, in whole orthogonal blocks if they fit.
     """
     enough = 2 * dimension**2 // 3 if n > _MANY_ROWS else 3 * dimension**2 // 4
-    wanted = max(56, dimension, min(enough, n // 600))
-    return min(wanted + -wanted % max(1, dimension), 160)
+    wanted = (max(56, dimension, count) for count in (min(enough, n // 600), enough))
+    first, more = (min(count + -count % max(1, dimension), 160) for count in wanted)
+    could_help = n >= _FEW_ROWS and first < more and _can_span_covariances(dimension, more)
+    return [first, more] if could_help else [first]
+
+
+def _can_span_covariances(dimension: int, count: int) -> bool:
+    return dimension * (dimension + 1) // 2 <= count
 
 
 def held_out_lines(n: int) -> int:
@@ -140,8 +148,7 @@ def random_directions(dimension: int, count: int, rng: np.random.Generator) -> F
 
     So a few leave little to overfit. Each is uniform, since a whole set is rotated at random.
     """
-    can_span_covariances = dimension * (dimension + 1) // 2 <= count <= _MOST_SPREAD
-    if dimension < 2 or not can_span_covariances:
+    if dimension < 2 or count > _MOST_SPREAD or not _can_span_covariances(dimension, count):
         return _orthogonal_blocks(dimension, count, rng)
     return products(_spread(dimension, count), _orthogonal_blocks(dimension, dimension, rng))
 

@@ -51,7 +51,6 @@ def started(feasible: FeasibleSet, slices: Slices, *, fresh: bool) -> Descent | 
 class Multigrid:
     """Stands in for a `Descent`."""
 
-    #: The steps that it takes for each one that is asked of it.
     pace = _LATER_ROUNDS
 
     def __init__(self, feasible: FeasibleSet, slices: Slices, stride: int) -> None:

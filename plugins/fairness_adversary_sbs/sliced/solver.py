@@ -30,6 +30,8 @@ Slicer = Callable[[SparseRows, Sequence[tuple[int, np.random.Generator]]], Seque
 # Tuned. After a change, check the figures of experiments/attack_figures.py.
 #: The first steps only settle the means, and may gain little before the rest gain much.
 MIN_STEPS, MAX_STEPS = 9, 300
+#: A held-out ratio above this calls for more slices.
+_LITTLE_GAIN = 0.75
 MOST_KEPT_BYTES = 100_000_000
 #: The parts of the way to a candidate that the judge tries.
 _SHARES = (1.0, 0.6, 0.3, 0.1)
@@ -41,27 +43,53 @@ def solve(
     slicer: Slicer,
     *,
     sampler: object,
-    slices: int,
+    slices: Sequence[int],
     held_out: int,
     fresh: bool,
     max_steps: int | None,
     rng: np.random.Generator,
 ) -> fa.Proposal:
-    """Train on the same slices throughout, or on `fresh` ones in each round."""
+    """Train on the same slices throughout, or on `fresh` ones in each round.
+
+    `slices` says how many. If they gain little, it starts again with the next number, if any.
+    """
     feasible = FeasibleSet(quota)
     supply = Supply.of(population, quota, feasible, slicer, sampler, rng)
+    judging, training = supply.draw({0: held_out, 1: slices[0]})
+    judge, steps, limit = Judge(judging, feasible), 0, max_steps or MAX_STEPS
+    for number, count in enumerate(slices, 1):
+        if number > 1:
+            (training,) = supply.draw({number: count})
+        renew = (lambda later: supply.draw({1 + later: slices[0]})[0]) if fresh else None
+        taken, converged = _descend(feasible, judge, training, renew, limit - steps)
+        steps += taken
+        if fresh or not converged or judge.ratio < _LITTLE_GAIN:
+            break
 
+    return fa.Proposal(
+        feasible.in_row_order(judge.best.clip(0, 1, out=judge.best)),
+        converged=converged,
+        diagnostics={"steps": steps, "slices": count, "held_out_ratio": judge.ratio},
+    )
+
+
+def _descend(
+    feasible: FeasibleSet,
+    judge: Judge,
+    training: Slices,
+    renew: Callable[[int], Slices] | None,
+    limit: int,
+) -> tuple[int, bool]:
+    """Return the steps taken, and whether they stalled. `renew` gives a later round's slices."""
     # A round stalls if it gains less than this share of case-control's held-out distance. Fresh
     # slices may succeed where the last ones stalled, whereas fixed ones would only overfit.
-    round_steps, least_gain, patience = (6, 0.005, 2) if fresh else (ROUND_STEPS, 0.025, 1)
-    limit, steps, stalls = max_steps or MAX_STEPS, 0, 0
+    round_steps, least_gain, patience = (6, 0.005, 2) if renew else (ROUND_STEPS, 0.025, 1)
+    steps, stalls, least_steps = 0, 0, 0 if is_long(training) else MIN_STEPS
     with fa.track("sliced transport") as advance:
-        judging, training = supply.draw({0: held_out, 1: slices})
-        judge, descent = Judge(judging, feasible), started(feasible, training, fresh=fresh)
-        least_steps = 0 if is_long(training) else MIN_STEPS
+        descent = started(feasible, training, fresh=renew is not None)
         while stalls < patience and steps < limit:
-            if fresh and steps > 0:
-                (training,) = supply.draw({1 + steps // round_steps: slices})
+            if renew and steps > 0:
+                training = renew(steps // round_steps)
                 descent = Descent(feasible, training, descent.current, descent.step_size)
             taken = min(round_steps, limit - steps)
             descent.run(taken)
@@ -69,12 +97,7 @@ def solve(
             gain = judge.consider(descent.current) / descent.pace
             stalls = stalls + 1 if gain < least_gain and steps >= least_steps else 0
             advance()
-
-    return fa.Proposal(
-        feasible.in_row_order(judge.best.clip(0, 1, out=judge.best)),
-        converged=stalls == patience,
-        diagnostics={"steps": steps, "slices": slices, "held_out_ratio": judge.ratio},
-    )
+    return steps, stalls == patience
 
 
 class Judge:
