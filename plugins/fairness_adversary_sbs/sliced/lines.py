@@ -29,7 +29,7 @@ _ROUGH_ROWS = 500
 #: A line takes a byte for each row, so a table with more rows than this gets fewer lines.
 _MANY_ROWS = 500_000
 #: With fewer rows than this, sampling noise hides most of what more lines would gain.
-_FEW_ROWS = 5000
+_FEW_ROWS = 10_000
 #: Spreading takes time in the square of the count, and beyond this chance does nearly as well.
 _MOST_SPREAD = 512
 #: Lines are projected `_LANES` at a time, and stored in bundles of four pairs.
