@@ -8,7 +8,6 @@ import threading
 import time
 import uuid
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
@@ -20,11 +19,13 @@ from concurrent.futures import (
     wait,
 )
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib.metadata import version
-from itertools import groupby, repeat
+from itertools import repeat
+from queue import SimpleQueue
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from fairness_adversary.errors import InputError
 from fairness_adversary.host.registry import files_in_use, using_files
@@ -32,11 +33,10 @@ from fairness_adversary.janitor import SCRATCH_VARIABLE, scratch_folder
 from fairness_adversary.memory import usable_bytes
 from fairness_adversary.options import flags_in_use, naming_flags
 from fairness_adversary.progress import listening
-from fairness_adversary.trials.arms import ArmPlan, Trial
+from fairness_adversary.trials.arms import Trial
 from fairness_adversary.trials.experiment import Experiment
+from fairness_adversary.trials.task_queue import Task, TaskQueue
 
-#: An arm, and the number of a split.
-Task = tuple[ArmPlan, int]
 #: Runs tasks, and yields each trial as it ends.
 Runner = Callable[[Sequence[Task]], Iterable[Trial]]
 
@@ -46,9 +46,9 @@ _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 _WORKER_BYTES, _WORKER_BYTES_PER_CELL = 1_000_000_000, 48
 
 # Tuned. After a change, check the figures of experiments/stress_workers.py.
-#: Workers take seconds to start, so a run that may choose does without them if it looks no longer
-#: than this. It goes by so many of its latest trials.
-_SECONDS_ALONE, _RECENT = 4.0, 15
+#: Workers take about this long to start, so a run that may choose does without them if it looks no
+#: longer. It goes by so many of its latest trials.
+_SECONDS_ALONE, _RECENT = 1.5, 15
 #: With another version of one of these, a worker could draw other rows from the same seed.
 _SAME_EVERYWHERE = ("fairness-adversary", "numpy")
 
@@ -64,34 +64,91 @@ def open_workers(
         elif jobs is None and experiment.is_safe_in_parallel:
             yield _Unhurried(experiment, opened)
         elif jobs is not None and (count := _worker_count(experiment, jobs)) > 1:
-            yield opened.enter_context(_local_workers(count, _Shipment(experiment))).run
+            yield opened.enter_context(_local_workers(count, _Shipment(experiment)))
         else:
             yield partial(_run_here, experiment)
 
 
-class _Workers(NamedTuple):
-    run: Runner
-    #: The first call wakes them.
-    are_ready: Callable[[], bool]
+@dataclass(frozen=True)
+class _Workers:
+    """Other processes, which have the shipment with this token."""
+
+    executors: Iterable[Executor]
+    token: str
+    #: The error with which an executor reports a dead process.
+    lost: type[Exception]
+    waking: list[Future[None]] = field(default_factory=list)
+
+    def __call__(self, tasks: Sequence[Task]) -> Iterator[Trial]:
+        return self.work_off(TaskQueue(tasks))
+
+    def are_ready(self) -> bool:
+        """The first call wakes them."""
+        if not self.waking:
+            self.waking.extend(one.submit(_unpack, self.token) for one in self.executors)
+        return all(future.done() for future in self.waking)
+
+    def work_off(self, queue: TaskQueue, at_once: int = 1) -> Iterator[Trial]:
+        """Keep each worker supplied with so many tasks."""
+        running: dict[Future[Trial], tuple[int, Executor]] = {}
+
+        def feed(number: int, executor: Executor) -> bool:
+            if task := queue.take(number):
+                running[executor.submit(_run_shipped, self.token, task)] = number, executor
+            return bool(task)
+
+        try:
+            for _ in range(at_once):
+                for worker in enumerate(self.executors):
+                    if not feed(*worker):
+                        break
+            while running:
+                done, _ = wait(running, return_when=FIRST_COMPLETED)
+                # Finished trials are handed over before anything that can raise.
+                yield from (f.result() for f in done if not f.cancelled() and not f.exception())
+                for future in done:
+                    future.result()
+                    feed(*running.pop(future))
+        except (self.lost, CancelledError) as error:
+            raise InputError(
+                "A worker was lost: the audit crashed it, or memory ran out. A saved run resumes "
+                "from its finished trials."
+            ) from error
 
 
 class _Unhurried:
-    """Runs trials in this process. If the run looks long, it starts workers, which take over."""
+    """Runs trials in this process. If the run looks long, workers join in on the other cores."""
 
     def __init__(self, experiment: Experiment, opened: ExitStack) -> None:
         self._experiment, self._opened = experiment, opened
+        #: Feeds the workers while this thread is busy. It is closed after them, which frees it.
+        self._feeder = opened.enter_context(ThreadPoolExecutor(1))
         #: Of each trial that was run here.
         self._seconds: list[float] = []
 
     def __call__(self, tasks: Sequence[Task]) -> Iterator[Trial]:
-        left = deque(tasks)
-        while left and not (self._looks_long(len(left)) and self._helpers.are_ready()):
-            start = time.monotonic()
-            trial = _run_quietly(self._experiment, left.popleft())
-            self._seconds.append(time.monotonic() - start)
+        queue, helpers = TaskQueue(tasks), None
+        ended: SimpleQueue[Trial | BaseException] = SimpleQueue()
+        for _ in tasks:
+            # A worker's trial is handed over first, so that a saved run has it.
+            task = queue.take(self) if ended.empty() else None
+            if helpers is None and (helpers := self._ready_helpers(len(queue))):
+                # The feeder waits for this thread's turn at the GIL, so it keeps a task ahead.
+                self._feeder.submit(_relay, helpers.work_off(queue, at_once=2), ended)
+            if isinstance(trial := self._run(task) if task else ended.get(), BaseException):
+                raise trial
             yield trial
-        if left:
-            yield from self._helpers.run(left)
+
+    def _run(self, task: Task) -> Trial:
+        start = time.monotonic()
+        trial = _run_quietly(self._experiment, task)
+        self._seconds.append(time.monotonic() - start)
+        return trial
+
+    def _ready_helpers(self, trials_left: int) -> _Workers | None:
+        if trials_left and self._looks_long(trials_left) and self._helpers:
+            return self._helpers if self._helpers.are_ready() else None
+        return None
 
     def _looks_long(self, trials_left: int) -> bool:
         # The first trial of each attack loads its solver, so the mean would foretell too much.
@@ -99,12 +156,20 @@ class _Unhurried:
         return "_helpers" in vars(self) or sum(self._seconds) + trials_left * usual > _SECONDS_ALONE
 
     @cached_property
-    def _helpers(self) -> _Workers:
+    def _helpers(self) -> _Workers | None:
         if (count := _worker_count(self._experiment, None)) > 1:
             with suppress(InputError):  # What cannot be sent to workers runs here.
                 shipment = _Shipment(self._experiment)
-                return self._opened.enter_context(_local_workers(count, shipment))
-        return _Workers(partial(_run_here, self._experiment), are_ready=lambda: True)
+                return self._opened.enter_context(_local_workers(count, shipment, beside_us=True))
+        return None
+
+
+def _relay(trials: Iterable[Trial], ended: SimpleQueue[Trial | BaseException]) -> None:
+    try:
+        for trial in trials:
+            ended.put(trial)
+    except BaseException as error:
+        ended.put(error)
 
 
 def _run_here(experiment: Experiment, tasks: Sequence[Task]) -> Iterator[Trial]:
@@ -161,46 +226,14 @@ class _Shipment:
         return experiment
 
 
-def _spread(
-    workers: Iterable[Executor], token: str, lost: type[Exception], tasks: Sequence[Task]
-) -> Iterator[Trial]:
-    """Give each worker one task at a time, and keep a split with one worker while others remain.
-
-    The arms of a split share work, which a second worker would have to do again.
-    """
-    splits = deque(deque(group) for _, group in groupby(tasks, key=lambda task: task[1]))
-    running: dict[Future[Trial], tuple[Executor, deque[Task]]] = {}
-
-    def feed(worker: Executor, queue: deque[Task]) -> bool:
-        if not queue:
-            begun = (others for _, others in running.values())
-            queue = splits.popleft() if splits else max(begun, key=len, default=queue)
-        if not queue:
-            return False
-        running[worker.submit(_run_shipped, token, queue.popleft())] = worker, queue
-        return True
-
-    try:
-        for worker in workers:
-            if not feed(worker, deque()):
-                break
-        while running:
-            done, _ = wait(running, return_when=FIRST_COMPLETED)
-            # Finished trials are handed over before anything that can raise.
-            yield from (f.result() for f in done if not f.cancelled() and not f.exception())
-            for future in done:
-                future.result()
-                feed(*running.pop(future))
-    except (lost, CancelledError) as error:
-        raise InputError(
-            "A worker was lost: the audit crashed it, or memory ran out. A saved run resumes "
-            "from its finished trials."
-        ) from error
-
-
 @contextmanager
-def _local_workers(count: int, shipment: _Shipment) -> Iterator[_Workers]:
-    """Each worker has an executor of its own, which starts it when it gets its first task."""
+def _local_workers(
+    count: int, shipment: _Shipment, *, beside_us: bool = False
+) -> Iterator[_Workers]:
+    """Each worker has an executor of its own, which starts it when it gets its first task.
+
+    If they work `beside_us`, this process is one of the `count`.
+    """
     from loky import ProcessPoolExecutor, cpu_count
     from loky.backend.context import LokyContext
 
@@ -220,18 +253,12 @@ def _local_workers(count: int, shipment: _Shipment) -> Iterator[_Workers]:
                 initargs=(start,),
                 env=defaults | dict(os.environ) | {SCRATCH_VARIABLE: str(folder)},
             )
-            for _ in range(count)
+            for _ in range(count - beside_us)
         ]
-        waking: list[Future[None]] = []
-
-        def are_ready() -> bool:
-            waking.extend(w.submit(_unpack, shipment.token) for w in workers[len(waking) :])
-            return all(future.done() for future in waking)
-
-        unfinished = True
+        started, unfinished = _Workers(workers, shipment.token, BrokenExecutor), True
         try:
-            yield _Workers(partial(_spread, workers, shipment.token, BrokenExecutor), are_ready)
-            unfinished = not all(future.done() for future in waking)
+            yield started
+            unfinished = not all(future.done() for future in started.waking)
         finally:
             closing = [closers.submit(w.shutdown, kill_workers=unfinished) for w in workers]
             # A worker waits for whatever the audit left running, so the janitor ends a slow one.
@@ -274,7 +301,7 @@ def _cluster(address: str, shipment: _Shipment) -> Iterator[Runner]:
         try:
             executor = client.get_executor(pure=False)
             _wait_for_a_worker(client, executor)
-            yield partial(_spread, repeat(executor), shipment.token, KilledWorker)
+            yield _Workers(repeat(executor), shipment.token, KilledWorker)
         finally:
             with suppress(OSError):  # The scheduler may be what was lost.
                 client.unregister_worker_plugin(shipment.token)

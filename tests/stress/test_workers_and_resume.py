@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import Future
 from types import SimpleNamespace
 
 import joblib
@@ -17,6 +16,7 @@ import pytest
 
 import fairness_adversary as fa
 from fairness_adversary.trials import workers
+from fairness_adversary.trials.task_queue import TaskQueue
 
 AUDIT = """
 import os, time
@@ -211,14 +211,13 @@ def test_the_command_gives_all_cores_to_a_long_run_of_a_stock_audit_alone(
     short = cli(*words).stdout
     assert set(callers(log)) == {str(os.getpid())}
     monkeypatch.setattr(workers, "_SECONDS_ALONE", 0)
-    # Workers take over once they have started, which a run this short need not outlast.
-    made, is_ready = workers._Workers, False
-    monkeypatch.setattr(workers, "_Workers", lambda run, are_ready: made(run, lambda: is_ready))
+    # Workers join in once they have started, which a run this short need not outlast.
+    monkeypatch.setattr(workers._Workers, "are_ready", lambda _: False)
     assert cli(*words).stdout == short
     assert set(callers(log)) == {str(os.getpid())}
-    is_ready = True
+    monkeypatch.setattr(workers._Workers, "are_ready", lambda _: True)
     assert (spread := cli(*words).stdout) == short
-    assert len(set(callers(log)) - {str(os.getpid())}) == 2
+    assert len(shared := set(callers(log))) == 2 and str(os.getpid()) in shared
     assert cli(*words, "--jobs", 1).stdout == spread
     for own in (audit, "mine"):
         assert cli(*words, "--audit", own).exit_code == 0
@@ -227,17 +226,35 @@ def test_the_command_gives_all_cores_to_a_long_run_of_a_stock_audit_alone(
     assert set(callers(log)) == {str(os.getpid())}
 
 
-def test_a_split_stays_with_one_worker_until_another_has_nothing_to_do():
-    class Worker(list):
-        def submit(self, function, token, task):
-            self.append(task[1])
-            future = Future()
-            future.set_result(task)
-            return future
+@pytest.mark.slow
+@pytest.mark.parametrize("dies", ["worker", "caller"])
+def test_a_shared_run_ends_if_either_side_does(lending, monkeypatch, dies):
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(workers._Workers, "are_ready", lambda _: True)
+    caller = os.getpid()
 
-    pair, tasks = [Worker(), Worker()], [(arm, split) for split in range(5) for arm in "abcd"]
-    assert sorted(workers._spread(pair, "", OSError, tasks)) == sorted(tasks)
-    assert set(pair[0]) & set(pair[1]) == {4}
+    def sampler(population, quota, *, rng):
+        if os.getpid() != caller:
+            os._exit(1) if dies == "worker" else time.sleep(1000)
+        time.sleep(0.2)  # Meanwhile the worker is given its tasks.
+        if dies == "caller":
+            raise KeyboardInterrupt
+        return fa.find_component("sampler", "case-control")(population, quota, rng=rng)
+
+    options = OPTIONS | {"samplers": [sampler], "detectors": ["gap"], "quick": True, "jobs": None}
+    with pytest.raises(fa.InputError if dies == "worker" else KeyboardInterrupt):
+        fa.compare(lending, **options)
+
+
+def test_a_split_stays_with_one_worker_until_another_has_nothing_to_do():
+    tasks = [(arm, split) for split in range(5) for arm in "abcd"]
+    queue, hands = TaskQueue(tasks), ([], [])
+    while queue:
+        for worker, hand in enumerate(hands):
+            hand.append(queue.take(worker))
+    assert sorted(hands[0] + hands[1]) == sorted(tasks) and queue.take(0) is None
+    assert set.intersection(*({split for _, split in hand} for hand in hands)) == {4}
 
 
 @pytest.mark.slow

@@ -10,7 +10,8 @@ from fairness_adversary.errors import InputError
 from fairness_adversary.notes import Note
 from fairness_adversary.progress import track
 from fairness_adversary.trials.arms import ArmPlan, Trial
-from fairness_adversary.trials.workers import Runner, Task
+from fairness_adversary.trials.task_queue import Task
+from fairness_adversary.trials.workers import Runner
 from fairness_adversary.verbs.stress.audit_code import AuditCode
 from fairness_adversary.verbs.stress.journal import Journal
 from fairness_adversary.wording import listed
