@@ -53,14 +53,14 @@ class BalancedTilt(SmoothTilt):
 
 def _ranks(population: fa.Decisions) -> Floats:
     """From 0 to 1, and high for a favourable decision. A row without a score is a typical one."""
-    from scipy.stats import rankdata
+    import pandas as pd
 
     score, favoured = population.score, population.decision
     if score is None and population.roles.threshold is not None:
         score = population.thresholded
     if score is None or favoured is None or np.isnan(score).all():
         raise fa.NotApplicable(f"It needs yes-or-no decisions, and their {fa.flag('score')}.")
-    rank = rankdata(score, nan_policy="omit") / np.count_nonzero(~np.isnan(score))
+    rank = pd.Series(score).rank(pct=True).to_numpy()
     typical = [np.nanmedian(np.append(rank[favoured == side], 0.5)) for side in (False, True)]
     rank = np.where(np.isnan(rank), np.where(favoured, typical[1], typical[0]), rank)
     return np.asarray(rank if typical[1] >= typical[0] else 1 - rank)

@@ -179,9 +179,9 @@ class Landscape:
     def _possible_truths(self) -> Iterator[tuple[float, Floats]]:
         """Columns that are spelt like the decision, each with its agreement beyond chance."""
         decision = self._frame[self.population.roles.decision]
+        codes = dict(zip(decision.tolist(), self.value, strict=True))
         for name in self.columns:
             if not self.has_amounts:
-                codes = dict(zip(decision, self.value, strict=True))
                 guess = self._frame[name].astype(object).map(codes).to_numpy(float)
                 alike = np.mean(guess == self.value), np.mean(guess == np.roll(self.value, 1))
                 yield (alike[0] - alike[1]) / max(1 - alike[1], 1e-9), guess
