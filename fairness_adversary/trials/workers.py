@@ -45,7 +45,7 @@ _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 #: What a worker is taken to need: its libraries and solvers, and copies of the encoded rows.
 _WORKER_BYTES, _WORKER_BYTES_PER_CELL = 1_000_000_000, 48
 
-# Tuned. After a change, check the figures of experiments/stress_workers.py.
+# Tuned. After a change, check the figures of experiments/command_speed.py.
 #: Workers take about this long to start, so a run that may choose does without them if it looks no
 #: longer. It goes by so many of its latest trials.
 _SECONDS_ALONE, _RECENT = 1.5, 15
