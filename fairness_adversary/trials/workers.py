@@ -135,7 +135,14 @@ class _Unhurried:
             if helpers is None and (helpers := self._ready_helpers(len(queue))):
                 # The feeder waits for this thread's turn at the GIL, so it keeps a task ahead.
                 self._feeder.submit(_relay, helpers.work_off(queue, at_once=2), ended)
-            if isinstance(trial := self._run(task) if task else ended.get(), BaseException):
+            try:
+                trial = self._run(task) if task else ended.get()
+            except BaseException:
+                # Workers may have finished many trials during this one.
+                finished = [ended.get() for _ in range(ended.qsize())]
+                yield from (one for one in finished if not isinstance(one, BaseException))
+                raise
+            if isinstance(trial, BaseException):
                 raise trial
             yield trial
 

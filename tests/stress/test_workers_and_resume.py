@@ -247,6 +247,26 @@ def test_a_shared_run_ends_if_either_side_does(lending, monkeypatch, dies):
         fa.compare(lending, **options)
 
 
+def test_an_interrupted_run_still_hands_over_what_its_workers_finished(monkeypatch):
+    relayed = threading.Event()
+
+    def work_off(queue, at_once):
+        yield from iter(lambda: queue.take("worker"), None)
+        relayed.set()
+
+    def long_trial(arm, split):
+        assert relayed.wait(20)
+        raise KeyboardInterrupt
+
+    helpers = SimpleNamespace(work_off=work_off)
+    monkeypatch.setattr(workers._Unhurried, "_ready_helpers", lambda *_: helpers)
+    experiment = SimpleNamespace(is_safe_in_parallel=True, run=long_trial)
+    tasks, kept = [("arm", split) for split in range(4)], []
+    with pytest.raises(KeyboardInterrupt), workers.open_workers(experiment, None, None) as runner:
+        kept.extend(runner(tasks))
+    assert kept == tasks[1:]
+
+
 def test_a_split_stays_with_one_worker_until_another_has_nothing_to_do():
     tasks = [(arm, split) for split in range(5) for arm in "abcd"]
     queue, hands = TaskQueue(tasks), ([], [])
