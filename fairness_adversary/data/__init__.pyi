@@ -2,6 +2,7 @@ from .arrays import (
     Bools as Bools,
     Floats as Floats,
     Ints as Ints,
+    code_of_each as code_of_each,
     combined as combined,
     recode as recode,
 )

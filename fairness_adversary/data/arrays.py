@@ -36,3 +36,10 @@ def combined(columns: Iterable[Any]) -> Ints:
         if len(distinct) == len(kinds):
             break
     return np.asarray(kinds)
+
+
+def code_of_each(keys: Ints, codes: Ints) -> Ints | None:
+    """For each key from 0 up, the one code that its rows have. None if some key has several."""
+    found = np.zeros(keys.max(initial=-1) + 1, dtype=np.int32)
+    found[keys] = codes
+    return found.astype(np.intp) if (found[keys] == codes).all() else None

@@ -27,6 +27,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairness_adversary.data import code_of_each
 from fairness_adversary.measuring.estimates import (
     BOUND_FACTOR,
     SKEW_FACTOR,
@@ -106,9 +107,8 @@ class Clusters:
         )
         if unit is None:
             return cls(shape=shape, cell=cell, frequency=count, **sums)
-        entry, homes = unit, _homes(unit, cell)
-        if (homes[unit] == cell).all():
-            cell, unit = homes.astype(np.intp), None
+        if (homes := code_of_each(unit, cell)) is not None:
+            entry, cell, unit = unit, homes, None
         else:
             entry, keys = pd.factorize(unit * (n_strata * n_labels) + cell)
             unit, cell = np.divmod(keys, n_strata * n_labels)
@@ -557,13 +557,6 @@ def effective_trials(rates: Floats, variances: Floats, units: Floats) -> Floats:
     return np.where(spread > 1e-12, quotient(spread, floored), units)
 
 
-def _homes(unit: Ints, cell: Ints) -> NDArray[np.int32]:
-    """For each unit, one of its cells."""
-    homes = np.zeros(unit.max(initial=-1) + 1, dtype=np.int32)
-    homes[unit] = cell
-    return homes
-
-
 def _members(unit: Ints, entry: Ints) -> Any:
     from scipy import sparse
 
@@ -576,13 +569,12 @@ def _count_entries(
     cell: Ints, hit: NDArray[np.bool_], unit: Ints
 ) -> tuple[Ints, Ints, Ints, Ints | None]:
     """Each entry's cell, hits and rows. If some unit has several, also their units, in order."""
-    homes = _homes(unit, cell)
-    if (homes[unit] == cell).all():
+    if (homes := code_of_each(unit, cell)) is not None:
         both = np.bincount(2 * unit + hit, minlength=2 * len(homes))
-        return homes.astype(np.intp), both[1::2], both[::2] + both[1::2], None
+        return homes, both[1::2], both[::2] + both[1::2], None
     # One packed number for each record sorts faster than its parts would hash.
     bits = int(cell.max()).bit_length()
-    packed: Any = np.int32 if len(homes) << bits < 2**30 else np.int64
+    packed: Any = np.int32 if (int(unit.max()) + 1) << bits < 2**30 else np.int64
     records: NDArray[Any] = (unit.astype(packed) << bits | cell.astype(packed)) << 1 | hit
     records.sort()
     starts = np.flatnonzero(np.append(True, records[1:] ^ records[:-1] > 1))

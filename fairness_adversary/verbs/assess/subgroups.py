@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairness_adversary.data import JOINER, Bools, Decisions, Floats, Ints, counts_rows
+from fairness_adversary.data import (
+    JOINER,
+    Bools,
+    Decisions,
+    Floats,
+    Ints,
+    code_of_each,
+    counts_rows,
+)
 from fairness_adversary.measuring.estimates import FEWEST_ROWS
 
 #: A number with so few values is split by value alone. One with up to `_MANY_VALUES` is split
@@ -152,10 +160,7 @@ def _follows_from_decision(values: Any, table: Decisions, sample: Ints) -> bool:
         is_usual = codes == np.bincount(codes[side]).argmax()
         if is_usual[side].mean() >= _UNIFORM and 1 - is_usual[~side].mean() >= _OTHERWISE:
             return True
-    cells = 2 * (table.group[sample] + 1) + favoured
-    some_code = np.zeros(cells.max() + 1, dtype=codes.dtype)
-    some_code[cells] = codes
-    if (some_code[cells] == codes).all():
+    if code_of_each(2 * (table.group[sample] + 1) + favoured, codes) is not None:
         return True  # The group and the decision fix it, as they do the weights of many samples.
     if numbers is None or max(blank[side].mean() for side in (favoured, ~favoured)) > 0.5:
         return False
