@@ -178,16 +178,17 @@ class Landscape:
 
     def _possible_truths(self) -> Iterator[tuple[float, Floats]]:
         """Columns that are spelt like the decision, each with its agreement beyond chance."""
+        if self.has_amounts:
+            for guess in (one for name in self.columns for one in self.numbers(name)):
+                spread = np.nanvar(guess) + self.value.var()
+                yield 1 - np.nanmean((guess - self.value) ** 2) / spread, guess
+            return
         decision = self._frame[self.population.roles.decision]
         codes = dict(zip(decision.tolist(), self.value, strict=True))
         for name in self.columns:
-            if not self.has_amounts:
-                guess = self._frame[name].astype(object).map(codes).to_numpy(float)
-                alike = np.mean(guess == self.value), np.mean(guess == np.roll(self.value, 1))
-                yield (alike[0] - alike[1]) / max(1 - alike[1], 1e-9), guess
-            for guess in self.numbers(name) if self.has_amounts else ():
-                spread = np.nanvar(guess) + self.value.var()
-                yield 1 - np.nanmean((guess - self.value) ** 2) / spread, guess
+            guess = self._frame[name].astype(object).map(codes).to_numpy(float)
+            alike = np.mean(guess == self.value), np.mean(guess == np.roll(self.value, 1))
+            yield (alike[0] - alike[1]) / max(1 - alike[1], 1e-9), guess
 
     def _association(self, codes: Codes) -> float:
         """Pearson's mean square contingency between a column and the cells, plus a constant."""
